@@ -1,0 +1,163 @@
+package graph
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/sqlscan"
+	"xform/compiler/value"
+)
+
+// Template renders SQL late, because it may ask the database. It is safe for concurrent use.
+type Template interface {
+	Render(ctx context.Context, scope *Scope) (diag.Text, error)
+}
+
+// Fixed is a template of text that never varies.
+type Fixed diag.Text
+
+// Render returns the text.
+func (f Fixed) Render(context.Context, *Scope) (diag.Text, error) { return diag.Text(f), nil }
+
+// Materializer is a project's own way to build a node. It runs its statements, the node's hooks
+// included, through the scope's session, which holds back any commit until the tests have passed.
+type Materializer interface {
+	Materialize(ctx context.Context, scope *Scope, query diag.Text) error
+}
+
+// Run is what all renderings of one command share.
+type Run struct {
+	Graph    *Graph
+	Selected []string // IDs
+	// Log shows a template's message. Debug messages are hidden by default.
+	Log func(level LogLevel, text string)
+	// Warn reports a warning, and returns it as an error under --warn-error.
+	Warn func(warning *diag.Message) error
+}
+
+// LogLevel says how a template's message is shown.
+type LogLevel int
+
+// The log levels.
+const (
+	Debug LogLevel = iota
+	Info
+	Print // as it is, even under --quiet
+)
+
+// Scope is what one rendering of a node sees. It belongs to one goroutine.
+type Scope struct {
+	*Run
+	Session Session
+	// Incremental is true when the node's table exists and is being added to.
+	Incremental bool
+	// Batch is the range that a microbatch model is building.
+	Batch *Batch
+	// Results is the whole run, for on-run-end hooks.
+	Results []*Result
+	// Inputs, if set, records or replays what the rendering reads from outside the project's code.
+	Inputs *Inputs
+	// Resolve, if set, may change how a node is read: deferred, mocked, staged or filtered.
+	Resolve func(target *Node, usual Reference) Reference
+
+	inlined []*Node
+}
+
+// Reference is how a query reads a node.
+type Reference struct {
+	Relation Relation // for questions about its columns
+	SQL      string   // what stands after FROM
+	Inlined  bool     // SQL reads the node's CTE, and Relation.Name is that CTE's name
+}
+
+// Ref returns how to read target. A template calls it for every node that it names, its own
+// included (for `this`).
+func (s *Scope) Ref(target *Node) Reference {
+	reference := Reference{Relation: target.Relation}
+	switch {
+	case target.Inlined():
+		name := s.Graph.cteNames[target]
+		reference = Reference{Relation: Relation{Name: name}, SQL: cteSQL(name), Inlined: true}
+	case target.Location != "":
+		reference.SQL = target.Location
+	default:
+		reference.SQL = target.Relation.SQL()
+	}
+	if s.Resolve != nil {
+		reference = s.Resolve(target, reference)
+	}
+	if reference.Inlined && !slices.Contains(s.inlined, target) {
+		s.inlined = append(s.inlined, target)
+	}
+	return reference
+}
+
+func cteSQL(name string) string {
+	if sqlscan.IsPlainName(name) {
+		return name
+	}
+	return sqlscan.QuoteName(name)
+}
+
+// Compile renders a node's query and gives it the ephemeral models that it reads as CTEs.
+func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
+	var ctes []sqlscan.CTE
+	seen := map[*Node]bool{node: true}
+	var render func(*Node, Scope) (diag.Text, error)
+	render = func(node *Node, scope Scope) (diag.Text, error) {
+		scope.inlined = nil
+		query, err := node.Template.Render(ctx, &scope)
+		if err != nil {
+			return query, err
+		}
+		scope.Incremental = false
+		for _, parent := range scope.inlined {
+			if seen[parent] {
+				continue
+			}
+			seen[parent] = true
+			body, err := render(parent, scope)
+			if err != nil {
+				return query, err
+			}
+			ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[parent]), Query: body})
+		}
+		return query, nil
+	}
+	query, err := render(node, *s)
+	return sqlscan.PrependCTEs(query, ctes), err
+}
+
+// Inputs holds what a rendering read from outside the project's code: variables, the
+// environment, the target and the clock. Rendering changed code under an earlier run's inputs
+// shows whether the change was one of logic.
+type Inputs struct {
+	Values *value.Dict // JSON values, by a name such as "var:start", "env:REGION" or "target:name"
+}
+
+// Read returns the value held under name, or else holds and returns live. Secrets and
+// undefined values must not pass through it. It accepts a nil receiver.
+func (in *Inputs) Read(name string, live any) any {
+	if in == nil {
+		return live
+	}
+	if held, ok := in.Values.Get(name); ok {
+		return value.DeepCopy(held)
+	}
+	in.Values.Set(name, value.DeepCopy(live))
+	return live
+}
+
+// Clock is Read for a time.
+func (in *Inputs) Clock(name string, live time.Time) time.Time {
+	if in == nil {
+		return live
+	}
+	held, err := time.Parse(time.RFC3339Nano, value.Str(in.Read("clock:"+name, live.Format(time.RFC3339Nano))))
+	if err != nil {
+		return live
+	}
+	return held.In(live.Location())
+}
