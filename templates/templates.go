@@ -6,11 +6,15 @@ import (
 	"io/fs"
 )
 
-//go:embed macros
+//go:embed macros scaffold
 var files embed.FS
 
 // Macros returns the .sql files of the built-in macros, which projects know as the package dbt.
 func Macros() fs.FS { return folder("macros") }
+
+// Scaffold returns the files of a new project. In their text, __NAME__ stands for the project's
+// name. The file "gitignore" is to be written as ".gitignore".
+func Scaffold() fs.FS { return folder("scaffold") }
 
 func folder(name string) fs.FS {
 	sub, _ := fs.Sub(files, name) // fails only for a malformed name
