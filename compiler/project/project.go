@@ -43,8 +43,11 @@ type Invocation struct {
 
 // Project is a folder of models with its settings.
 type Project struct {
-	Options  Options
-	Dir      string // absolute
+	Options Options
+	Dir     string // absolute
+	// WorkDir is where relative paths of databases start: the working directory, or Dir if the
+	// command runs in one of the project's subfolders.
+	WorkDir  string
 	Root     *Package
 	Packages []*Package // installed, by name
 	Target   Target
@@ -62,6 +65,8 @@ type Project struct {
 	// Secrets holds the values that may reach no output and no file.
 	Secrets  []string
 	Warnings diag.List
+
+	redactor redactor
 }
 
 // Package is the project itself or a package that it has installed.
@@ -74,6 +79,8 @@ type Package struct {
 	Settings *yamldoc.Node
 
 	ModelPaths, SeedPaths, TestPaths, MacroPaths, SnapshotPaths, AnalysisPaths, DocsPaths []string
+
+	listing listing
 }
 
 // Target is the database that a command works on.
@@ -92,6 +99,6 @@ type Target struct {
 	// Setup runs once after opening: extensions, secrets and attachments, Catalogs among them.
 	// Settings runs on every connection.
 	Setup, Settings []diag.Text
-	// Fields is `target` in templates. It holds no secret.
+	// Fields is `target` in templates. Credentials in it are masked.
 	Fields *value.Dict
 }
