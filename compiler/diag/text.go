@@ -133,3 +133,23 @@ func Surround(before string, text Text, after string) Text {
 	b.Plain(after)
 	return b.Text()
 }
+
+// ErrorAt returns an error about the byte at offset, placed where the user can mend it. Text
+// from nowhere is blamed on the user's text before it, as when a query ends too soon.
+func (t Text) ErrorAt(offset int, format string, args ...any) *Message {
+	origin, caller := t.Locate(offset)
+	for i := t.spanAt(offset); i > 0 && !origin.Known() && !caller.Known(); i-- {
+		origin, caller = t.Locate(t.spans[i].start - 1)
+	}
+	if !caller.InUserFile() {
+		if !origin.InUserFile() {
+			origin = Pos{}
+		}
+		return Errorf(origin, format, args...)
+	}
+	message := Errorf(caller, format, args...)
+	if origin.InUserFile() && origin != caller {
+		message.WithNote(origin, "the SQL comes from a macro")
+	}
+	return message
+}

@@ -1,6 +1,9 @@
 package graph
 
-import "xform/compiler/diag"
+import (
+	"xform/compiler/diag"
+	"xform/compiler/sqlscan"
+)
 
 // LedgerSchema is where xform keeps its own records in each database that it writes.
 const LedgerSchema = "_xform"
@@ -8,6 +11,20 @@ const LedgerSchema = "_xform"
 // Writes reports whether running the node replaces or changes its Relation.
 func (n *Node) Writes() bool {
 	return n.Builds() && !n.Config.NoOutput || n.Check != nil && n.Check.Store != ""
+}
+
+// Files returns the paths and patterns that a source or a seed may be read from.
+func (n *Node) Files() []string {
+	if n.Config.Seed != nil {
+		return []string{n.Config.Seed.File}
+	}
+	var files []string
+	for token := range sqlscan.Tokens(n.Location) {
+		if token.Kind == sqlscan.String {
+			files = append(files, token.Value())
+		}
+	}
+	return files
 }
 
 // relationClashes finds nodes that would overwrite each other, or the source that feeds them.

@@ -3,6 +3,7 @@ package graph
 import (
 	"time"
 
+	"xform/compiler/sqlscan"
 	"xform/compiler/value"
 )
 
@@ -146,6 +147,21 @@ type ExternalConfig struct {
 	Format      string      // parquet, csv or json
 	Options     *value.Dict // of COPY, under lower-case keys
 	ReadOptions *value.Dict // of the function that reads the file back
+}
+
+// Partitions returns the folded names of the columns by which the output is split into folders.
+func (c *ExternalConfig) Partitions() []string {
+	var names []string
+	setting := c.Options.At("partition_by")
+	if setting == nil {
+		return nil
+	}
+	for token := range sqlscan.Tokens(value.Str(setting)) {
+		if token.Kind != sqlscan.Symbol {
+			names = append(names, FoldName(token.Value()))
+		}
+	}
+	return names
 }
 
 // SeedConfig configures a SeedTable node.

@@ -55,6 +55,8 @@ type Scope struct {
 	Incremental bool
 	// Batch is the range that a microbatch model is building.
 	Batch *Batch
+	// Empty makes a compiled query read no rows from other nodes.
+	Empty bool
 	// Results is the whole run, for on-run-end hooks.
 	Results []*Result
 	// Inputs, if set, records or replays what the rendering reads from outside the project's code.
@@ -62,13 +64,15 @@ type Scope struct {
 	// Resolve, if set, may change how a node is read: deferred, mocked, staged or filtered.
 	Resolve func(target *Node, usual Reference) Reference
 
-	inlined []*Node
+	compiling *Node
+	inlined   []*Node
 }
 
 // Reference is how a query reads a node.
 type Reference struct {
 	Relation Relation // for questions about its columns
 	SQL      string   // what stands after FROM
+	Whole    string   // SQL before a batch or --empty narrowed it; empty if nothing did
 	Inlined  bool     // SQL reads the node's CTE, and Relation.Name is that CTE's name
 }
 
@@ -88,9 +92,24 @@ func (s *Scope) Ref(target *Node) Reference {
 	if s.Resolve != nil {
 		reference = s.Resolve(target, reference)
 	}
+	if s.compiling != nil && target != s.compiling {
+		reference = s.narrowed(target, reference)
+	}
 	if reference.Inlined && !slices.Contains(s.inlined, target) {
 		s.inlined = append(s.inlined, target)
 	}
+	return reference
+}
+
+func (s *Scope) narrowed(target *Node, reference Reference) Reference {
+	condition := "false limit 0"
+	if !s.Empty {
+		if s.Batch == nil || target.Config.EventTime == "" {
+			return reference
+		}
+		condition = s.Batch.Filter(target.Config.EventTime)
+	}
+	reference.Whole, reference.SQL = reference.SQL, "(select * from "+reference.SQL+" where "+condition+")"
 	return reference
 }
 
@@ -107,12 +126,12 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 	seen := map[*Node]bool{node: true}
 	var render func(*Node, Scope) (diag.Text, error)
 	render = func(node *Node, scope Scope) (diag.Text, error) {
-		scope.inlined = nil
+		scope.compiling, scope.inlined = node, nil
 		query, err := node.Template.Render(ctx, &scope)
 		if err != nil {
 			return query, err
 		}
-		scope.Incremental = false
+		scope.Incremental, scope.Batch = false, nil
 		for _, parent := range scope.inlined {
 			if seen[parent] {
 				continue

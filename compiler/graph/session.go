@@ -2,10 +2,13 @@ package graph
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"time"
 
 	"xform/compiler/diag"
 	"xform/compiler/sqlscan"
+	"xform/compiler/value"
 )
 
 // Session is the database as a template or a test sees it: one connection, with whatever its
@@ -69,51 +72,25 @@ func ColumnSQL(fields []Field, name string) string {
 	return name
 }
 
-// Status is how a node ended, in dbt's spelling.
-type Status string
-
-// The statuses.
-const (
-	Success        Status = "success"
-	PartialSuccess Status = "partial success"
-	Pass           Status = "pass"
-	Warn           Status = "warn"
-	Fail           Status = "fail"
-	Error          Status = "error"
-	RuntimeError   Status = "runtime error" // of a freshness check
-	Skipped        Status = "skipped"
-	NoOp           Status = "no-op"
-)
-
-// Failed reports whether the status fails the command.
-func (s Status) Failed() bool {
-	return s == Fail || s == Error || s == RuntimeError || s == PartialSuccess
-}
-
-// Result is what became of one node in a run.
-type Result struct {
-	Node    *Node
-	Status  Status
-	Message string
-	Err     error // what went wrong, for Error
-	// Unchanged marks a success or a verdict that stands from an earlier run.
-	Unchanged bool
-
-	Started, Rendered, Finished time.Time
-	Worker                      int
-
-	SQL          string // the compiled query
-	RowsAffected *int
-	Failures     *int  // of a test
-	Sample       *Rows // a few failing rows
-
-	// Done and Left are the batches of a microbatch model that did and did not commit.
-	Done, Left []Batch
-	// LoadedAt and CheckedAt come from a freshness check.
-	LoadedAt, CheckedAt time.Time
-}
-
-// Batch is a range of event times, from Start up to but not including End.
-type Batch struct {
-	Start, End time.Time
+// CellText returns a cell as SQL prints it. sqlType may be empty where it is not known.
+func CellText(cell any, sqlType string) string {
+	switch cell := cell.(type) {
+	case nil:
+		return "NULL"
+	case bool:
+		return strconv.FormatBool(cell)
+	case value.Decimal:
+		return cell.Fixed()
+	case time.Time:
+		switch {
+		case sqlType == "DATE" || sqlType == "" && cell.Equal(cell.Truncate(24*time.Hour)):
+			return cell.Format(time.DateOnly)
+		case sqlType == "TIME" || sqlType == "TIME_NS":
+			return cell.Format("15:04:05.999999999")
+		case strings.HasSuffix(sqlType, "ZONE"):
+			return cell.Format("2006-01-02 15:04:05.999999999-07")
+		}
+		return cell.Format("2006-01-02 15:04:05.999999999")
+	}
+	return value.Str(cell)
 }

@@ -169,3 +169,16 @@ func dollarQuotedLength(text string) int {
 	}
 	return len(text)
 }
+
+// Nesting returns 1 for an opening bracket, -1 for a closing one, and otherwise 0.
+func (t Token) Nesting() int {
+	switch {
+	case t.Kind != Symbol:
+		return 0
+	case strings.Contains("([{", t.Text):
+		return 1
+	case strings.Contains(")]}", t.Text):
+		return -1
+	}
+	return 0
+}

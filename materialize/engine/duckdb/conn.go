@@ -1,0 +1,190 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+)
+
+// owner says who opened a connection's transaction.
+type owner int
+
+const (
+	nobody owner = iota
+	user
+	runner
+)
+
+// conn implements engine.Conn. It takes a link when it first runs a statement.
+type conn struct {
+	db   *Database
+	link *link
+
+	transaction owner
+	failed      bool           // a statement failed in the open transaction
+	created     []graph.Stored // in the open transaction
+	// altered is set once users' SQL may have left settings or temporary objects on the link.
+	altered bool
+	carried []string // folders
+}
+
+func (c *conn) Run(ctx context.Context, statement diag.Text) (*graph.Rows, error) {
+	if c.link == nil {
+		link, err := c.db.take(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c.link = link
+	}
+	rows, err := c.link.run(ctx, statement)
+	c.failed = c.failed || err != nil && c.transaction != nobody
+	return rows, err
+}
+
+func (c *conn) exec(ctx context.Context, statement string) error {
+	_, err := c.Run(ctx, diag.Plain(statement))
+	return err
+}
+
+func (c *conn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error) {
+	rows := &graph.Rows{}
+	for _, statement := range sqlscan.Split(script) {
+		var err error
+		switch verb := sqlscan.Verb(statement.Body); verb {
+		case "begin", "start", "commit", "end", "rollback", "abort":
+			err = c.userTransaction(ctx, verb, statement)
+		case "select", "with", "from", "values", "describe", "show", "summarize", "insert", "update", "delete", "merge", "truncate":
+			rows, err = c.Run(ctx, statement)
+		default:
+			c.altered = true
+			c.db.catalog.doubt(verb, statement.Body)
+			rows, err = c.Run(ctx, statement)
+		}
+		if err != nil {
+			origin := statement.ErrorAt(0, "")
+			return nil, diag.Wrap(origin.Pos, err)
+		}
+	}
+	return rows, nil
+}
+
+func (c *conn) userTransaction(ctx context.Context, verb string, statement diag.Text) error {
+	opens, undoes := verb == "begin" || verb == "start", verb == "rollback" || verb == "abort"
+	switch {
+	case undoes && c.transaction == runner:
+		return statement.ErrorAt(0, "ROLLBACK would undo the model's own transaction").
+			WithHint("remove it; xform rolls back by itself when a statement or a test fails")
+	case undoes:
+		c.Rollback()
+	case opens && c.transaction == nobody:
+		return c.begin(ctx, user)
+	case !opens && c.transaction == user:
+		return c.Commit(ctx)
+	}
+	return nil
+}
+
+func (c *conn) Describe(ctx context.Context, query diag.Text) ([]graph.Field, error) {
+	rows, err := c.Run(ctx, diag.Surround("describe (\n", sqlscan.TrimSemicolons(query), "\n)"))
+	if err != nil {
+		return nil, err
+	}
+	fields := make([]graph.Field, len(rows.Values))
+	for i, row := range rows.Values {
+		fields[i] = graph.Field{Name: row[0].(string), Type: row[1].(string)}
+	}
+	return fields, nil
+}
+
+func (c *conn) Begin(ctx context.Context, target graph.Relation) (graph.Relation, error) {
+	if c.transaction == user {
+		if err := c.Commit(ctx); err != nil {
+			return target, err
+		}
+	}
+	return target, c.begin(ctx, runner)
+}
+
+func (c *conn) begin(ctx context.Context, by owner) error {
+	// Whoever opens a transaction must know that it is open, cancelled or not.
+	if err := c.exec(context.WithoutCancel(ctx), "begin"); err != nil {
+		return err
+	}
+	c.transaction = by
+	return nil
+}
+
+func (c *conn) Created(stored graph.Stored) {
+	if c.transaction == nobody {
+		c.db.catalog.add(stored)
+		return
+	}
+	c.created = append(c.created, stored)
+}
+
+func (c *conn) Aborted(ctx context.Context) bool { return c.failed && c.exec(ctx, "select 1") != nil }
+
+func (c *conn) Commit(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	if c.Aborted(ctx) {
+		// DuckDB would report success and publish nothing.
+		c.Rollback()
+		return errors.New("an earlier error undid the transaction")
+	}
+	if err := c.exec(ctx, "commit"); err != nil {
+		c.Rollback()
+		return err
+	}
+	c.db.catalog.add(c.created...)
+	c.transaction, c.failed, c.created = nobody, false, nil
+	return nil
+}
+
+func (c *conn) Rollback() {
+	if c.transaction != nobody && c.exec(context.Background(), "rollback") != nil {
+		c.altered = true
+	}
+	c.transaction, c.failed, c.created = nobody, false, nil
+}
+
+// Carry goes through Parquet as text, since Parquet itself lacks some of DuckDB's types.
+func (c *conn) Carry(ctx context.Context, query diag.Text) (diag.Text, error) {
+	query = diag.Surround("select * from (\n", query, "\n)")
+	fields, err := c.Describe(ctx, query)
+	if err != nil {
+		return diag.Text{}, err
+	}
+	folder, err := os.MkdirTemp("", "xform-")
+	if err != nil {
+		return diag.Text{}, err
+	}
+	c.carried = append(c.carried, folder)
+	file := sqlscan.QuoteString(filepath.Join(folder, "rows.parquet"))
+	var out, back []string
+	for i, field := range fields {
+		out = append(out, fmt.Sprintf("cast(#%d as varchar) as c%d", i+1, i))
+		back = append(back, fmt.Sprintf("%s as %s", cast(fmt.Sprint("c", i), field.Type), sqlscan.QuoteName(field.Name)))
+	}
+	_, err = c.Run(ctx, diag.Surround("copy (select "+strings.Join(out, ", ")+" from (", query, ")) to "+file))
+	return diag.Plain("select " + strings.Join(back, ", ") + " from read_parquet(" + file + ")"), err
+}
+
+func (c *conn) Release() {
+	c.Rollback()
+	for _, folder := range c.carried {
+		_ = os.RemoveAll(folder) // a leftover in the temporary folder harms nothing
+	}
+	if c.link != nil && c.altered {
+		c.link.close()
+	} else if c.link != nil {
+		c.db.put(c.link)
+	}
+	*c = conn{db: c.db}
+}

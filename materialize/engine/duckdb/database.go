@@ -1,0 +1,178 @@
+// Package duckdb is the embedded engine. It calls DuckDB's C API directly, because a prepared
+// statement, which database/sql always makes, adds half again to the cost of a small query.
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"xform/compiler/diag"
+	"xform/compiler/project"
+	"xform/materialize/engine"
+)
+
+// LockWait is how long Connect waits for another process to release the database file.
+const LockWait = 5 * time.Second
+
+// Database is a DuckDB target. The file is opened when a statement first needs it.
+type Database struct {
+	target  project.Target
+	catalog catalog
+
+	opening sync.Once
+	openErr error
+	handle  mapping.Database
+
+	mu   sync.Mutex
+	idle []*link
+}
+
+// New returns the target's engine without touching its file.
+func New(target project.Target) *Database { return &Database{target: target} }
+
+// Version returns the version of the linked DuckDB.
+func Version() string { return mapping.LibraryVersion() }
+
+// Syntax implements engine.Engine.
+func (d *Database) Syntax() engine.Syntax { return syntax{} }
+
+// Exists implements engine.Engine.
+func (d *Database) Exists() bool {
+	_, err := os.Stat(d.target.Path)
+	return err == nil || !filepath.IsAbs(d.target.Path)
+}
+
+// Connect implements engine.Engine.
+func (d *Database) Connect(context.Context) (engine.Conn, error) { return &conn{db: d}, nil }
+
+// Close writes the log into the file and frees the lock.
+func (d *Database) Close() error {
+	for _, l := range d.idle {
+		l.close()
+	}
+	d.idle = nil
+	if d.handle.Ptr != nil {
+		mapping.Close(&d.handle)
+	}
+	return nil
+}
+
+// take returns an idle link or a new one.
+func (d *Database) take(ctx context.Context) (*link, error) {
+	if d.opening.Do(func() { d.openErr = d.open(ctx) }); d.openErr != nil {
+		return nil, d.openErr
+	}
+	d.mu.Lock()
+	if last := len(d.idle) - 1; last >= 0 {
+		l := d.idle[last]
+		d.idle = d.idle[:last]
+		d.mu.Unlock()
+		return l, nil
+	}
+	d.mu.Unlock()
+	return d.newLink(ctx, nil)
+}
+
+func (d *Database) put(l *link) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.idle = append(d.idle, l)
+}
+
+func (d *Database) newLink(ctx context.Context, setup []diag.Text) (*link, error) {
+	l := &link{}
+	if mapping.Connect(d.handle, &l.handle) != mapping.StateSuccess {
+		return nil, errors.New("cannot connect to DuckDB")
+	}
+	own := diag.Plain("set errors_as_json = true; set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
+	for _, statement := range append(append([]diag.Text{own}, setup...), d.target.Settings...) {
+		if err := whileLocked(ctx, func() error { _, err := l.run(ctx, statement); return err }); err != nil {
+			l.close()
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (d *Database) open(ctx context.Context) error {
+	options := map[string]string{
+		// Users' other tools, on DuckDB 1.4 or later, must be able to open the file.
+		"storage_compatibility_version": "v1.4.0",
+		// A misspelt column in one test must not hide the verdicts of the others.
+		"default_transaction_invalidation_policy": "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE",
+	}
+	maps.Copy(options, d.target.Config)
+	var config mapping.Config
+	mapping.CreateConfig(&config)
+	defer mapping.DestroyConfig(&config)
+	for name, setting := range options {
+		if mapping.SetConfig(config, name, setting) != mapping.StateSuccess {
+			return diag.Errorf(d.target.Pos, "DuckDB refuses the value of '%s' in config_options", name)
+		}
+	}
+	if filepath.IsAbs(d.target.Path) {
+		if err := os.MkdirAll(filepath.Dir(d.target.Path), 0o777); err != nil {
+			return diag.Wrap(d.target.Pos, err)
+		}
+	}
+	err := whileLocked(ctx, func() error {
+		var problem string
+		if mapping.OpenExt(d.target.Path, &d.handle, config, &problem) != mapping.StateSuccess {
+			return diag.Errorf(d.target.Pos, "cannot open %s: %s", d.target.Path, problem)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	first, err := d.newLink(ctx, d.target.Setup)
+	if err == nil {
+		d.put(first)
+	}
+	return err
+}
+
+// whileLocked repeats open for as long as another process holds the file, up to LockWait.
+func whileLocked(ctx context.Context, open func() error) error {
+	for deadline := time.Now().Add(LockWait); ; {
+		err := open()
+		if err == nil {
+			return nil
+		}
+		_, lock, locked := strings.Cut(diag.Wrap(diag.Pos{}, err).Text, "Could not set lock on file ")
+		if !locked {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return lockError(lock)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func lockError(detail string) error {
+	file, holder, known := strings.Cut(detail, ": Conflicting lock is held in ")
+	if !known {
+		holder = "another process"
+	}
+	if end := strings.Index(holder, ". "); end > 0 {
+		holder = holder[:end]
+	}
+	return &diag.Message{
+		Text: fmt.Sprintf("the database %s is locked by %s", file, holder),
+		Hint: "close that program or wait for it; DuckDB lets one process at a time write a file",
+	}
+}

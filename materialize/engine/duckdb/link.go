@@ -1,0 +1,107 @@
+package duckdb
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/engine"
+)
+
+// link is one of DuckDB's connections.
+type link struct {
+	handle mapping.Connection
+}
+
+func (l *link) close() { mapping.Disconnect(&l.handle) }
+
+func (l *link) run(ctx context.Context, sql diag.Text) (*graph.Rows, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if nul := strings.IndexByte(sql.Body, 0); nul >= 0 {
+		// The C API would run the text before it as if that were all.
+		return nil, sql.ErrorAt(nul, "SQL cannot hold a NUL character")
+	}
+	var result mapping.Result
+	defer mapping.DestroyResult(&result)
+	finish := l.interruptOn(ctx)
+	state := mapping.Query(l.handle, sql.Body, &result)
+	finish()
+	if state == mapping.StateSuccess {
+		return readRows(&result), nil
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return nil, explain(sql, mapping.ResultError(&result))
+}
+
+// interruptOn interrupts the link from when ctx ends until the returned function is called.
+// One interrupt is not enough: DuckDB forgets it when a statement starts.
+func (l *link) interruptOn(ctx context.Context) (finish func()) {
+	finished, quiet := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(quiet)
+		for {
+			mapping.Interrupt(l.handle)
+			select {
+			case <-finished:
+				return
+			case <-time.After(5 * time.Millisecond):
+			}
+		}
+	})
+	return func() {
+		if !stop() {
+			close(finished)
+			<-quiet
+		}
+	}
+}
+
+// explain turns DuckDB's error into a message at the user's line.
+func explain(sql diag.Text, reported string) error {
+	var problem struct {
+		Type     string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Position string `json:"position"`
+	}
+	if json.Unmarshal([]byte(reported), &problem) != nil {
+		return &diag.Message{Text: reported}
+	}
+	text, hint := splitHint(problem.Message)
+	message := &diag.Message{}
+	if offset, err := strconv.Atoi(problem.Position); err == nil {
+		message = sql.ErrorAt(offset, "")
+	}
+	message.Text, message.Hint = problem.Type+" Error: "+text, hint
+	lower := strings.ToLower(text)
+	switch {
+	case strings.HasPrefix(problem.Type, "Transaction") && strings.Contains(lower, "conflict"):
+		message.Cause = engine.ErrConflict
+	case strings.Contains(lower, "no space left") || strings.Contains(lower, "file too large") || strings.Contains(lower, "quota exceeded"):
+		message.Hint = "the disk is full: free some space and run again; what was published is intact"
+	case problem.Type == "Out of Memory":
+		message.Hint = "raise memory_limit under the profile's settings, or run with --threads 1"
+	case hint == "" && problem.Type == "Parser":
+		message.Hint = "check the SQL just before this point; `xform compile` shows the whole query"
+	}
+	return message
+}
+
+// splitHint takes DuckDB's suggestion out of its message.
+func splitHint(message string) (text, hint string) {
+	for _, marker := range []string{"\nDid you mean", "\nCandidate bindings"} {
+		if at := strings.Index(message, marker); at >= 0 {
+			return message[:at], strings.ToLower(message[at+1:at+2]) + strings.TrimSpace(message[at+2:])
+		}
+	}
+	return strings.TrimSpace(message), ""
+}

@@ -1,0 +1,79 @@
+// Package engine is what the runner needs from a database. An engine supplies connections,
+// syntax and capabilities; what to run is the strategies' business.
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+)
+
+// Engine is an open target. It is safe for concurrent use.
+type Engine interface {
+	// Connect returns a connection with no transaction and no state left by an earlier user.
+	Connect(ctx context.Context) (Conn, error)
+	// Exists reports whether there is a database yet, without creating one.
+	Exists() bool
+	Syntax() Syntax
+	Close() error
+}
+
+// Conn is one connection. Its Query runs users' SQL: while Begin's transaction is open, their
+// own BEGIN and COMMIT do nothing, so that only the verdict of the tests publishes.
+type Conn interface {
+	graph.Session
+
+	// Run executes one of xform's own statements. A write gives its row count as its one value.
+	Run(ctx context.Context, statement diag.Text) (*graph.Rows, error)
+	// CreateSchemas makes sure that the schemas of the relations exist.
+	CreateSchemas(ctx context.Context, relations []graph.Relation) error
+	// Native reports whether a database is the engine's own and writable, so can hold a ledger.
+	Native(ctx context.Context, database string) (bool, error)
+
+	// Begin starts the building of target, and returns the relation that holds its unpublished
+	// rows. Other connections see nothing until Commit.
+	Begin(ctx context.Context, target graph.Relation) (candidate graph.Relation, err error)
+	// Created tells the catalog of a relation that Run made.
+	Created(stored graph.Stored)
+	// Aborted reports whether an error has spoilt the open transaction.
+	Aborted(ctx context.Context) bool
+	// Commit publishes, and is not cut short by a cancelled context.
+	Commit(ctx context.Context) error
+	// Rollback undoes the open transaction, if there is one.
+	Rollback()
+
+	// Carry saves a query's rows outside the transaction, and returns a query that reads them
+	// after its end. Release frees them.
+	Carry(ctx context.Context, query diag.Text) (diag.Text, error)
+	// Release rolls back and gives the connection up.
+	Release()
+}
+
+// Syntax writes the statements that engines spell differently.
+type Syntax interface {
+	// Scratch names a table that only one connection sees.
+	Scratch(name string) graph.Relation
+	CreateScratch(table graph.Relation, query diag.Text) diag.Text
+	ReplaceTable(table graph.Relation, query diag.Text) diag.Text
+	ReplaceView(view graph.Relation, query diag.Text) diag.Text
+	AlterType(table graph.Relation, column, sqlType string) string
+	// Now is the transaction's time, without a zone.
+	Now() string
+	// WriteFile and ReadFiles store a table in the configured format, and read it back.
+	WriteFile(table graph.Relation, fields []graph.Field, path string, config *graph.ExternalConfig) string
+	ReadFiles(paths []string, fields []graph.Field, config *graph.ExternalConfig) string
+}
+
+// ErrConflict marks a clash between two transactions, which does not recur when one runs alone.
+var ErrConflict = errors.New("conflict between transactions")
+
+// Count returns the number of rows that a statement wrote, if its result says.
+func Count(result *graph.Rows) (int, bool) {
+	if len(result.Values) != 1 || len(result.Values[0]) != 1 {
+		return 0, false
+	}
+	count, ok := result.Values[0][0].(int)
+	return count, ok
+}

@@ -1,0 +1,177 @@
+// Package ledger keeps, in the schema _xform of each database written, what built each relation.
+// docs/ledger.md describes the format.
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
+)
+
+// Format is the version of the schema that this program reads and writes.
+const Format = 1
+
+// Record is the last build of a relation.
+type Record struct {
+	Relation     graph.Relation        `json:"-"`
+	Node         string                `json:"-"`
+	Materialized graph.Materialization `json:"-"`
+
+	// Logic is what built an incremental table's rows.
+	Logic *Logic `json:"logic,omitempty"`
+	// Trial marks a table that --empty created.
+	Trial bool `json:"trial,omitempty"`
+	// Through is the event time up to which a microbatch table has no gap.
+	Through time.Time `json:"through,omitzero"`
+	// ValidTo is the column that ends a snapshot's versions.
+	ValidTo string `json:"valid_to,omitempty"`
+}
+
+// Ledger is the records of the databases that a run writes. It is safe for concurrent use.
+type Ledger struct {
+	invocation string
+
+	mu       sync.Mutex
+	records  map[graph.Relation]Record
+	sequence map[string]int // the last row's number, by folded database; absent where none is kept
+	stale    map[string]bool
+}
+
+func table(database, name string) string {
+	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: name}.SQL()
+}
+
+// Open reads the ledgers of the databases, creating those that are missing.
+func Open(ctx context.Context, conn engine.Conn, databases []string, invocation string) (*Ledger, error) {
+	l := &Ledger{invocation: invocation, records: map[graph.Relation]Record{}, sequence: map[string]int{}, stale: map[string]bool{}}
+	for _, database := range databases {
+		native, err := conn.Native(ctx, database)
+		if err != nil {
+			return nil, err
+		}
+		if !native {
+			continue
+		}
+		exists, err := l.read(ctx, conn, database)
+		if err == nil && !exists {
+			err = create(ctx, conn, database)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func create(ctx context.Context, conn engine.Conn, database string) error {
+	format := graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: "format"}
+	if _, err := conn.Begin(ctx, format); err != nil {
+		return err
+	}
+	defer conn.Rollback()
+	for _, statement := range []string{
+		"create schema if not exists " + graph.Relation{Database: database, Schema: graph.LedgerSchema}.SQL(),
+		fmt.Sprintf("create table %s as select %d as version", format.SQL(), Format),
+		"create table " + table(database, "builds") + ` (sequence bigint, schema_name varchar, relation_name varchar,
+			node_id varchar, materialized varchar, built_at timestamp, invocation_id varchar, details varchar)`,
+	} {
+		if _, err := conn.Run(ctx, diag.Plain(statement)); err != nil {
+			return err
+		}
+	}
+	conn.Created(graph.Stored{Relation: format})
+	return conn.Commit(ctx)
+}
+
+func (l *Ledger) read(ctx context.Context, conn engine.Conn, database string) (exists bool, err error) {
+	l.sequence[graph.FoldName(database)] = 0
+	format, err := conn.Lookup(ctx, graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: "format"})
+	if format == nil {
+		return false, err
+	}
+	version, err := conn.Run(ctx, diag.Plain("select max(version) from "+format.Relation.SQL()))
+	if err != nil {
+		return true, err
+	}
+	if found := version.Values[0][0]; found != Format {
+		return true, diag.Errorf(diag.Pos{}, "the ledger of the database %s has format %v, and this xform knows format %d", database, found, Format).
+			WithHint("a newer xform wrote it: upgrade xform; nothing was changed")
+	}
+	rows, err := conn.Run(ctx, diag.Plain("select sequence, schema_name, relation_name, node_id, materialized, details from "+table(database, "builds")+" order by 1"))
+	if err != nil {
+		return true, err
+	}
+	for _, row := range rows.Values {
+		text := func(i int) string { return graph.CellText(row[i], "") }
+		record := Record{Relation: graph.Relation{Database: database, Schema: text(1), Name: text(2)}, Node: text(3), Materialized: graph.Materialization(text(4))}
+		if err := json.Unmarshal([]byte(text(5)), &record); err != nil {
+			return true, diag.Errorf(diag.Pos{}, "the ledger's record of %s is damaged: %v", record.Relation, err).
+				WithHint("delete its row from %s.builds", graph.LedgerSchema)
+		}
+		l.Committed(record)
+		l.sequence[graph.FoldName(database)], _ = row[0].(int)
+	}
+	return true, nil
+}
+
+// Get returns the record of a relation, or the zero record.
+func (l *Ledger) Get(relation graph.Relation) Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.records[relation.Key()]
+}
+
+// Write adds a record inside conn's open transaction. Rows are only ever appended there, so that
+// transactions cannot conflict over them.
+func (l *Ledger) Write(ctx context.Context, conn engine.Conn, record Record) error {
+	database := graph.FoldName(record.Relation.Database)
+	l.mu.Lock()
+	sequence, kept := l.sequence[database]
+	if kept {
+		l.sequence[database]++
+	}
+	l.mu.Unlock()
+	if !kept {
+		return nil
+	}
+	details, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	q, key := sqlscan.QuoteString, record.Relation.Key()
+	_, err = conn.Run(ctx, diag.Plain(fmt.Sprintf("insert into %s values (%d, %s, %s, %s, %s, %s, %s, %s)",
+		table(record.Relation.Database, "builds"), sequence+1, q(key.Schema), q(key.Name), q(record.Node), q(string(record.Materialized)),
+		q(time.Now().UTC().Format("2006-01-02 15:04:05.000000")), q(l.invocation), q(string(details)))))
+	return err
+}
+
+// Committed makes a written record the one that Get returns.
+func (l *Ledger) Committed(record Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := record.Relation.Key()
+	if _, superseded := l.records[key]; superseded {
+		if _, kept := l.sequence[key.Database]; kept {
+			l.stale[record.Relation.Database] = true
+		}
+	}
+	l.records[key] = record
+}
+
+// Compact deletes the rows that later ones have superseded. No other transaction may be open.
+func (l *Ledger) Compact(ctx context.Context, conn engine.Conn) error {
+	for database := range l.stale {
+		sql := fmt.Sprintf("delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)", table(database, "builds"))
+		if _, err := conn.Run(ctx, diag.Plain(sql)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

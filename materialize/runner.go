@@ -1,0 +1,250 @@
+// Package materialize is the runner. It schedules a graph's selected nodes, and takes each
+// through render, plan, write, test and commit.
+package materialize
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/project"
+	"xform/materialize/engine"
+	"xform/materialize/ledger"
+)
+
+// Options says what to run, and how.
+type Options struct {
+	Graph      *graph.Graph
+	Selected   []*graph.Node // in the graph's order
+	Invocation project.Invocation
+	Workers    int // 0: one for each core
+
+	// Gate holds a node back until its selected tests have passed. Without it tests run after
+	// everything that they read is published, and block nothing.
+	Gate              bool
+	FullRefresh       bool
+	AcceptLogicChange bool
+	Empty             bool
+	FailFast          bool
+	StoreFailures     bool
+
+	// EventTime bounds what microbatch models build; either end may be zero.
+	EventTime graph.Batch
+	// Batches names, by node, the only batches to build.
+	Batches map[string][]graph.Batch
+
+	// Escalate reports whether the warning of that name counts as an error. It may be nil.
+	Escalate func(event string) bool
+	// Observe receives each event, one at a time.
+	Observe func(Event)
+}
+
+// Event is something that happened in a run. Exactly one field is set.
+type Event struct {
+	Started  *graph.Node
+	Finished *graph.Result
+	Warning  *diag.Message
+	Log      *Log
+}
+
+// Log is a template's message.
+type Log struct {
+	Level graph.LogLevel
+	Text  string
+}
+
+// ErrInterrupted is the cause of a run that a signal ended.
+var ErrInterrupted = errors.New("interrupted")
+
+var errFailFast = errors.New("stopped by --fail-fast")
+
+// Runner runs one command.
+type Runner struct {
+	Options
+	engine engine.Engine
+	run    *graph.Run
+	ledger *ledger.Ledger
+
+	// alone is held shared by each transaction, and exclusively by one that met a conflict.
+	alone sync.RWMutex
+	stop  context.CancelCauseFunc
+
+	mu      sync.Mutex
+	results []*graph.Result
+}
+
+// New returns a runner. It opens nothing.
+func New(target engine.Engine, options Options) *Runner {
+	r := &Runner{Options: options, engine: target, stop: func(error) {}}
+	if r.Workers <= 0 {
+		r.Workers = runtime.GOMAXPROCS(0)
+	}
+	r.run = &graph.Run{
+		Graph: options.Graph,
+		Log:   func(level graph.LogLevel, text string) { r.emit(Event{Log: &Log{level, text}}) },
+		Warn:  r.warn,
+	}
+	for _, node := range options.Selected {
+		r.run.Selected = append(r.run.Selected, node.ID)
+	}
+	return r
+}
+
+// Build runs the selected nodes between the project's hooks. The error is for what stopped the
+// run as a whole; the nodes' own failures are in the results.
+func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
+	return r.betweenHooks(ctx, func(ctx context.Context) error {
+		if err := r.openLedger(ctx); err != nil {
+			return err
+		}
+		r.schedule(ctx, r.tasks(), r.perform)
+		return r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Compact(context.WithoutCancel(ctx), conn) })
+	})
+}
+
+func (r *Runner) betweenHooks(ctx context.Context, work func(context.Context) error) ([]*graph.Result, error) {
+	if err := r.createSchemas(ctx); err != nil {
+		return nil, err
+	}
+	if !r.projectHooks(ctx, r.Graph.OnRunStart, nil) {
+		for _, node := range r.Selected {
+			r.skip(node, "an on-run-start hook failed")
+		}
+		return r.results, nil
+	}
+	started := len(r.results)
+	if started > 0 {
+		// A hook may have attached a database.
+		if err := r.createSchemas(ctx); err != nil {
+			return r.results, err
+		}
+	}
+	nodeCtx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r.stop = stop
+	if err := work(nodeCtx); err != nil {
+		return r.results, err
+	}
+	r.projectHooks(ctx, r.Graph.OnRunEnd, slices.Clone(r.results[started:]))
+	return r.results, context.Cause(ctx)
+}
+
+// projectHooks runs hooks in order, up to the first that fails.
+func (r *Runner) projectHooks(ctx context.Context, hooks []*graph.Node, results []*graph.Result) (ok bool) {
+	for i, hook := range hooks {
+		if r.Operate(ctx, hook, results).Status != graph.Success {
+			for _, later := range hooks[i+1:] {
+				r.skip(later, "an earlier hook failed")
+			}
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Runner) createSchemas(ctx context.Context) error {
+	var relations []graph.Relation
+	for _, node := range r.Selected {
+		if node.Builds() && node.Writes() || r.storage(node) != "" {
+			relations = append(relations, node.Relation)
+		}
+	}
+	return r.withConn(ctx, func(conn engine.Conn) error { return conn.CreateSchemas(ctx, relations) })
+}
+
+func (r *Runner) openLedger(ctx context.Context) error {
+	var databases []string
+	for _, node := range r.Selected {
+		if database := graph.FoldName(node.Relation.Database); node.Builds() && !slices.Contains(databases, database) {
+			databases = append(databases, database)
+		}
+	}
+	return r.withConn(ctx, func(conn engine.Conn) (err error) {
+		r.ledger, err = ledger.Open(ctx, conn, databases, r.Invocation.ID)
+		return err
+	})
+}
+
+func (r *Runner) withConn(ctx context.Context, use func(engine.Conn) error) error {
+	conn, err := r.engine.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	return use(conn)
+}
+
+func (r *Runner) scope(conn engine.Conn) *graph.Scope {
+	return &graph.Scope{Run: r.run, Session: conn, Empty: r.Empty}
+}
+
+func (r *Runner) warn(warning *diag.Message) error {
+	if r.Escalate != nil && r.Escalate(warning.Event) {
+		escalated := *warning
+		escalated.Warning = false
+		return &escalated
+	}
+	r.emit(Event{Warning: warning})
+	return nil
+}
+
+func (r *Runner) emit(event Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if event.Finished != nil {
+		r.results = append(r.results, event.Finished)
+	}
+	if r.Observe != nil {
+		r.Observe(event)
+	}
+}
+
+func newResult(node *graph.Node) *graph.Result { return &graph.Result{Node: node, Started: time.Now()} }
+
+func (r *Runner) start(node *graph.Node) *graph.Result {
+	r.emit(Event{Started: node})
+	return newResult(node)
+}
+
+// conclude stamps a result, as failed if err is set.
+func conclude(ctx context.Context, result *graph.Result, err error) *graph.Result {
+	result.Finished = time.Now()
+	switch {
+	case err == nil:
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		result.Status, result.Message = graph.Skipped, context.Cause(ctx).Error()
+	default:
+		var all diag.List
+		all.Add(err)
+		message := diag.Wrap(result.Node.Pos, all[0])
+		result.Status, result.Err, result.Message = graph.Error, message, message.Text
+		if message.Pos.Known() {
+			result.Message = message.Pos.String() + ": " + message.Text
+		}
+	}
+	return result
+}
+
+func (r *Runner) finish(results ...*graph.Result) {
+	for _, result := range results {
+		r.emit(Event{Finished: result})
+		if r.FailFast && result.Status.Failed() {
+			r.stop(errFailFast)
+		}
+	}
+}
+
+func skipped(node *graph.Node, reason string) *graph.Result {
+	return &graph.Result{Node: node, Status: graph.Skipped, Message: reason}
+}
+
+func (r *Runner) skip(node *graph.Node, reason string) {
+	if !node.Inlined() {
+		r.finish(skipped(node, reason))
+	}
+}

@@ -1,0 +1,126 @@
+package materialize
+
+import (
+	"container/heap"
+	"context"
+	"slices"
+	"sync"
+)
+
+// scheduler hands out the tasks that wait for nothing, the one with the longest path ahead first.
+type scheduler struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	ready   readyTasks
+	left    int
+}
+
+// schedule performs every task after those that it waits for. perform returns the name of the
+// node that failed, which blocks the task's followers.
+func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(context.Context, *task) (failed string)) {
+	s := &scheduler{left: len(tasks)}
+	s.changed.L = &s.mu
+	measure(tasks)
+	for _, t := range tasks {
+		t.waiting = len(t.before)
+	}
+	for _, t := range tasks {
+		if len(t.before) == 0 {
+			heap.Push(&s.ready, t)
+		}
+	}
+	var workers sync.WaitGroup
+	for range r.Workers {
+		workers.Go(func() {
+			for t := s.next(nil); t != nil; t = s.next(t) {
+				switch {
+				case t.idle():
+				case ctx.Err() != nil:
+					r.skipTask(t, context.Cause(ctx).Error())
+				case t.blockedBy != "":
+					r.skipTask(t, t.blockedBy+" failed")
+				default:
+					t.blockedBy = perform(ctx, t)
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func (r *Runner) skipTask(t *task, reason string) {
+	if t.selected {
+		r.skip(t.node, reason)
+	}
+	for _, test := range slices.Concat(t.units, t.tests) {
+		r.skip(test, reason)
+	}
+}
+
+// next takes back a finished task, if any, and waits for another. It returns nil at the end.
+func (s *scheduler) next(done *task) *task {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if done != nil {
+		s.left--
+		for _, t := range done.after {
+			if t.blockedBy == "" {
+				t.blockedBy = done.blockedBy
+			}
+			if t.waiting--; t.waiting == 0 {
+				heap.Push(&s.ready, t)
+			}
+		}
+		if len(s.ready) > 1 || s.left == 0 {
+			s.changed.Broadcast()
+		}
+	}
+	for len(s.ready) == 0 {
+		if s.left == 0 {
+			return nil
+		}
+		s.changed.Wait()
+	}
+	return heap.Pop(&s.ready).(*task)
+}
+
+// measure sets each task's height: the work on the longest path from it to the end.
+func measure(tasks []*task) {
+	var measured []*task
+	for _, t := range tasks {
+		if t.waiting = len(t.after); t.waiting == 0 {
+			measured = append(measured, t)
+		}
+	}
+	for i := 0; i < len(measured); i++ {
+		t := measured[i]
+		if !t.idle() {
+			t.height++
+		}
+		for _, earlier := range t.before {
+			earlier.height = max(earlier.height, t.height)
+			if earlier.waiting--; earlier.waiting == 0 {
+				measured = append(measured, earlier)
+			}
+		}
+	}
+}
+
+type readyTasks []*task
+
+func (q readyTasks) Len() int      { return len(q) }
+func (q readyTasks) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *readyTasks) Push(t any)   { *q = append(*q, t.(*task)) }
+
+func (q readyTasks) Less(i, j int) bool {
+	if q[i].height != q[j].height {
+		return q[i].height > q[j].height
+	}
+	return q[i].node.ID < q[j].node.ID
+}
+
+func (q *readyTasks) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}

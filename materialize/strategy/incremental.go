@@ -1,0 +1,164 @@
+package strategy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/compiler/value"
+)
+
+// The names by which users' predicates know the table and the batch.
+const (
+	storedAlias = "DBT_INTERNAL_DEST"
+	batchAlias  = "DBT_INTERNAL_SOURCE"
+)
+
+const doubledKeyHint = "make the query give one row for each key, or use the delete+insert strategy if a key may cover many rows"
+
+// checkFirstKeys holds a merge's first load to the rule for its later ones.
+func (j Job) checkFirstKeys() Plan {
+	config := &j.Node.Config
+	if config.Materialized != graph.Incremental || config.Incremental.Strategy != graph.Merge || len(config.UniqueKey) == 0 {
+		return nil
+	}
+	return describe(selectAll(j.Target), func(fields []graph.Field) (Plan, error) {
+		return j.refuseDoubled(newKey(config.UniqueKey, fields), j.Target.SQL(), doubledKeyHint), nil
+	})
+}
+
+// batchOnly keeps a microbatch's rows within its range, which is all that a rerun replaces.
+func (j Job) batchOnly(query diag.Text) diag.Text {
+	if j.Batch == nil {
+		return query
+	}
+	return diag.Surround("select * from (\n", query, "\n) as batch where "+j.Batch.Filter(j.Node.Config.EventTime))
+}
+
+func (j Job) increment() Plan {
+	return j.stage(j.batchOnly(j.Query), j.Node.Config.Incremental.OnSchemaChange, func(rows batch) Plan {
+		config := &j.Node.Config
+		switch strategy := config.Incremental.Strategy; {
+		case j.Trial:
+			return nil
+		case strategy == graph.Microbatch:
+			return append(j.deleteWhere(j.Batch.Filter(config.EventTime), ""), j.insert(rows))
+		case strategy == graph.InsertOverwrite:
+			return j.deleteInsert(rows, config.Incremental.PartitionBy)
+		case strategy == graph.Append || len(config.UniqueKey) == 0:
+			return Plan{j.insert(rows)}
+		case strategy == graph.Merge:
+			k := newKey(config.UniqueKey, rows.fields)
+			return join(j.refuseDoubled(k, rows.sql, doubledKeyHint), k.findNulls(rows.sql, func(k key) Plan { return j.merge(rows, k) }))
+		}
+		return j.deleteInsert(rows, config.UniqueKey)
+	})
+}
+
+func (j Job) insert(rows batch) Step {
+	columns := list(rows.fields, ", ", quoted)
+	return writing("insert into %s (%s) select %s from %s as r", j.Target.SQL(), columns, columns, rows.sql)
+}
+
+// deleteInsert replaces all stored rows of each key that the batch has.
+func (j Job) deleteInsert(rows batch, parts []string) Plan {
+	if len(parts) == 0 {
+		return append(j.deleteWhere("true", ""), j.insert(rows))
+	}
+	return newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
+		// The keys get names of their own, so that a predicate's columns can only be the table's.
+		columns := make([]string, len(k.parts))
+		for i := range columns {
+			columns[i] = fmt.Sprint("xform_key_", i)
+		}
+		keys := fmt.Sprintf("select 1 from (select %s from %s as r) as batch_keys(%s) where ", k.over("r"), rows.sql, strings.Join(columns, ", "))
+		match := k.matchTo(j.deleteAlias(), func(i int) string { return "batch_keys." + columns[i] })
+		return append(j.deleteWhere("exists ("+keys+match+")", j.deleteAlias()), j.insert(rows))
+	})
+}
+
+// deleteAlias is the name by which the predicates know the table: one of dbt's, or its own.
+func (j Job) deleteAlias() string {
+	if strings.Contains(j.predicates(), storedAlias) {
+		return storedAlias
+	}
+	return sqlscan.QuoteName(j.Target.Name)
+}
+
+func (j Job) deleteWhere(condition, alias string) Plan {
+	if alias == "" {
+		alias = j.deleteAlias()
+	}
+	if alias == storedAlias {
+		return Plan{statement("delete from %s as %s where %s%s", j.Target.SQL(), alias, condition, j.predicates())}
+	}
+	return Plan{statement("delete from %s where %s%s", j.Target.SQL(), condition, j.predicates())}
+}
+
+// predicates returns the user's conditions, each after an AND, with one name for the table.
+func (j Job) predicates() string {
+	all := list(j.Node.Config.Incremental.Predicates, "", and)
+	var out strings.Builder
+	done := 0
+	for token := range sqlscan.Tokens(all) {
+		if token.Is("dbt_incremental_target") || token.Is("dbt_internal_dest") {
+			out.WriteString(all[done:token.Start] + storedAlias)
+			done = token.End()
+		}
+	}
+	return out.String() + all[done:]
+}
+
+func and(condition string) string {
+	if condition == "" {
+		return ""
+	}
+	return " and (" + condition + "\n)"
+}
+
+func (j Job) merge(rows batch, k key) Plan {
+	config := &j.Node.Config.Incremental
+	for _, name := range slices.Concat(config.UpdateColumns, config.ExcludeColumns) {
+		if graph.FindField(rows.fields, unquoted(name)) < 0 {
+			return fail(j.errorf("the merge settings of %s name the column %s, which it does not have", j.Node.Name, name).
+				WithSuggestion(name, names(rows.fields)))
+		}
+	}
+	var assignments []string
+	for _, field := range rows.fields {
+		if source := j.updateSource(field, k); source != "" {
+			assignments = append(assignments, quoted(field)+" = "+source)
+		}
+	}
+	update := ""
+	if len(assignments) > 0 {
+		update = fmt.Sprintf(" when matched%s then update set %s", and(config.UpdateCondition), strings.Join(assignments, ", "))
+	}
+	return Plan{writing("merge into %s as %s using %s as %s on %s%s%s when not matched%s then insert (%s) values (%s)",
+		j.Target.SQL(), storedAlias, rows.sql, batchAlias, k.match(storedAlias, batchAlias), j.predicates(), update, and(config.InsertCondition),
+		list(rows.fields, ", ", quoted), list(rows.fields, ", ", func(f graph.Field) string { return batchAlias + "." + quoted(f) }))}
+}
+
+// updateSource returns what a merge assigns to a matched row's column, or "" to leave it.
+func (j Job) updateSource(field graph.Field, k key) string {
+	config := &j.Node.Config.Incremental
+	isField := func(name string) bool { return graph.FoldName(unquoted(name)) == graph.FoldName(field.Name) }
+	for name, expression := range config.UpdateExpressions.All() {
+		if isField(value.Str(name)) {
+			return value.Str(expression)
+		}
+	}
+	if slices.ContainsFunc(k.parts, isField) || slices.ContainsFunc(config.ExcludeColumns, isField) ||
+		len(config.UpdateColumns) > 0 && !slices.ContainsFunc(config.UpdateColumns, isField) {
+		return ""
+	}
+	return batchAlias + "." + quoted(field)
+}
+
+func unquoted(name string) string { return sqlscan.Token{Text: name}.Value() }
+
+// fail is a plan that stops with err.
+func fail(err error) Plan { return Plan{{Err: err}} }

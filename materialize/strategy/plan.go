@@ -1,0 +1,119 @@
+// Package strategy turns a node, and what exists under its name, into statements. It is pure:
+// the runner executes them.
+package strategy
+
+import (
+	"fmt"
+	"strings"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
+)
+
+// Job is one node to write.
+type Job struct {
+	Node   *graph.Node
+	Syntax engine.Syntax
+	Query  diag.Text      // one statement, without a semicolon
+	Target graph.Relation // where the unpublished rows go
+	// Existing is what has the node's name now.
+	Existing *graph.Stored
+	// Extend adds to the existing table, where otherwise it is replaced.
+	Extend bool
+	// Batch is the range of event times that the rows replace.
+	Batch *graph.Batch
+	// Trial marks a query that gives no rows on purpose, so that their absence means nothing.
+	Trial bool
+	// Relation gives the SQL that reads another node.
+	Relation func(id string) string
+}
+
+// Plan is statements to run in order, in one transaction.
+type Plan []Step
+
+// Step is one statement. With Then or ThenFields, the plan that follows from its result runs
+// before the next step.
+type Step struct {
+	SQL diag.Text
+	// Writes marks the statement whose row count is the node's.
+	Writes bool
+	// Creates is the relation that the statement makes.
+	Creates *graph.Stored
+	// Err, in place of a statement, stops the plan.
+	Err error
+
+	Then func(*graph.Rows) (Plan, error)
+	// ThenFields receives the columns of SQL, which is described and not run.
+	ThenFields func([]graph.Field) (Plan, error)
+}
+
+// For plans the writing of a view, a table, a seed, an incremental table or a snapshot.
+func For(job Job) Plan {
+	var plan Plan
+	switch config := &job.Node.Config; {
+	case config.Materialized == graph.View:
+		plan = job.view(job.Query)
+	case config.Materialized == graph.History:
+		plan = job.snapshot()
+	case job.Extend:
+		plan = job.increment()
+	default:
+		plan = append(job.table(job.batchOnly(job.Query)), job.checkFirstKeys()...)
+	}
+	return join(job.checkDeclaredColumns(), plan, job.checkForeignKeys(), job.comments())
+}
+
+func join(plans ...Plan) Plan {
+	var all Plan
+	for _, plan := range plans {
+		all = append(all, plan...)
+	}
+	return all
+}
+
+func statement(format string, args ...any) Step {
+	return Step{SQL: diag.Plain(fmt.Sprintf(format, args...))}
+}
+
+func writing(format string, args ...any) Step {
+	step := statement(format, args...)
+	step.Writes = true
+	return step
+}
+
+func ask(sql string, then func(*graph.Rows) (Plan, error)) Plan {
+	return Plan{{SQL: diag.Plain(sql), Then: then}}
+}
+
+func describe(query diag.Text, then func([]graph.Field) (Plan, error)) Plan {
+	return Plan{{SQL: query, ThenFields: then}}
+}
+
+func selectAll(relation graph.Relation) diag.Text {
+	return diag.Plain("select * from " + relation.SQL())
+}
+
+func (j Job) errorf(format string, args ...any) *diag.Message {
+	return diag.Errorf(j.Node.Pos, format, args...)
+}
+
+func names(fields []graph.Field) []string {
+	all := make([]string, len(fields))
+	for i, field := range fields {
+		all[i] = field.Name
+	}
+	return all
+}
+
+// list formats each item and joins the results with sep.
+func list[T any](items []T, sep string, format func(T) string) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = format(item)
+	}
+	return strings.Join(parts, sep)
+}
+
+func quoted(field graph.Field) string { return sqlscan.QuoteName(field.Name) }

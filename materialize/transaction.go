@@ -1,0 +1,164 @@
+package materialize
+
+import (
+	"context"
+	"errors"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/engine"
+	"xform/materialize/seed"
+	"xform/materialize/strategy"
+)
+
+// transaction writes a node's data, takes its tests' verdict and records it, all or nothing.
+type transaction struct {
+	*build
+	scope     *graph.Scope
+	query     diag.Text
+	pre, post []graph.Hook
+
+	suite *suite
+	// plain is set once a proof has spoilt the transaction, so that the next try uses none.
+	plain bool
+	files *stagedFiles
+}
+
+func (t *transaction) run(ctx context.Context) error {
+	err := t.attempt(ctx)
+	if errors.Is(err, errProofAborted) {
+		t.plain = true
+		return t.attempt(ctx)
+	}
+	return err
+}
+
+func (t *transaction) attempt(ctx context.Context) error {
+	candidate, err := t.conn.Begin(ctx, t.node.Relation)
+	if err != nil {
+		return err
+	}
+	defer t.conn.Rollback()
+	defer func() { t.files.discard() }()
+	if err := t.hooks(ctx, t.scope, t.pre, true); err != nil {
+		return err
+	}
+	if err := t.write(ctx, candidate); err != nil {
+		return err
+	}
+	if err := t.hooks(ctx, t.scope, t.post, true); err != nil {
+		return err
+	}
+	t.suite = t.newSuite(t.conn, t.tests)
+	t.suite.read(t.node, candidate)
+	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
+		return err
+	}
+	if t.files != nil {
+		if err := t.publishFiles(ctx); err != nil {
+			return err
+		}
+	}
+	if !t.node.Writes() {
+		return t.conn.Commit(ctx)
+	}
+	if err := t.ledger.Write(ctx, t.conn, t.record); err != nil {
+		return err
+	}
+	if err := t.conn.Commit(ctx); err != nil {
+		return err
+	}
+	t.ledger.Committed(t.record)
+	return nil
+}
+
+func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err error) {
+	if len(t.pre) > 0 && t.node.Writes() {
+		// A hook may have made or dropped the relation.
+		if t.existing, err = t.conn.Lookup(ctx, t.node.Relation); err != nil {
+			return err
+		}
+	}
+	job := strategy.Job{
+		Node: t.node, Syntax: t.engine.Syntax(), Query: t.query, Target: candidate, Existing: t.existing,
+		Extend: t.extend, Batch: t.scope.Batch, Trial: t.Empty,
+		Relation: func(id string) string { return t.Runner.scope(t.conn).Ref(t.Graph.Node(id)).SQL },
+	}
+	if header := t.node.Config.Header; header != "" && t.node.Config.Materialized != graph.Custom {
+		if _, err := t.conn.Query(ctx, diag.Generated(header, t.node.Pos)); err != nil {
+			return err
+		}
+	}
+	switch t.node.Config.Materialized {
+	case graph.Script:
+		_, err := t.conn.Query(ctx, t.query)
+		return err
+	case graph.Custom:
+		return t.node.Config.Materializer.Materialize(ctx, t.scope, t.query)
+	case graph.External:
+		return t.stageFiles(ctx, job)
+	case graph.SeedTable:
+		return t.load(ctx, job)
+	}
+	return t.execute(ctx, strategy.For(job))
+}
+
+func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
+	table, err := seed.Read(ctx, t.node)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, table.Close()) }()
+	job.Query = diag.Plain(table.Query())
+	if err := t.execute(ctx, strategy.For(job)); err != nil {
+		return table.Explain(err)
+	}
+	return nil
+}
+
+func (t *transaction) execute(ctx context.Context, plan strategy.Plan) error {
+	return execute(ctx, t.conn, plan, t.result)
+}
+
+// execute runs a plan, and notes in result how many rows it wrote.
+func execute(ctx context.Context, conn engine.Conn, plan strategy.Plan, result *graph.Result) error {
+	for _, step := range plan {
+		next, err := executeStep(ctx, conn, step, result)
+		if err == nil {
+			err = execute(ctx, conn, next, result)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func executeStep(ctx context.Context, conn engine.Conn, step strategy.Step, result *graph.Result) (strategy.Plan, error) {
+	switch {
+	case step.Err != nil:
+		return nil, step.Err
+	case step.SQL.Body == "":
+		return step.Then(nil)
+	case step.ThenFields != nil:
+		fields, err := conn.Describe(ctx, step.SQL)
+		if err != nil {
+			return nil, err
+		}
+		return step.ThenFields(fields)
+	}
+	rows, err := conn.Run(ctx, step.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if step.Creates != nil {
+		conn.Created(*step.Creates)
+	}
+	if count, known := engine.Count(rows); known && step.Writes {
+		result.RowsAffected = &count
+	}
+	if step.Then != nil {
+		return step.Then(rows)
+	}
+	return nil, nil
+}
