@@ -79,8 +79,9 @@ func (t *Table) Query() string {
 	}
 	// A copy may double every quote of a row, and quote every cell.
 	lineLimit := max(duckDBLineLimit, 2*t.layout.longestRow+3*len(columns))
+	// strict_mode is on by default. Named beside new_line = '\r\n', it makes DuckDB find no rows.
 	return fmt.Sprintf(`select * from read_csv(%s, columns = {%s}, header = true, auto_detect = false, delim = %s, `+
-		`quote = '"', escape = '"', new_line = '%s', nullstr = %s, allow_quoted_nulls = true, strict_mode = true, `+
+		`quote = '"', escape = '"', new_line = '%s', nullstr = %s, allow_quoted_nulls = true, `+
 		`max_line_size = %d, buffer_size = %d, compression = 'none', hive_partitioning = false)`,
 		sqlscan.QuoteString(escapeGlob(path)), strings.Join(columns, ", "), sqlscan.QuoteString(delimiter), lineEnd, nulls,
 		lineLimit, 4*lineLimit)
