@@ -1,0 +1,29 @@
+GOLANGCI_LINT_VERSION := v2.12.2
+GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.PHONY: build test lint bench stress install clean
+
+build:
+	go build -o bin/xform ./cmd/xform
+
+test:
+	go test ./...
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+
+# make bench ARGS='-cases wide -models 200'; ARGS=-h lists the flags.
+bench: build
+	go run ./cmd/bench -xform bin/xform $(ARGS)
+
+stress:
+	XFORM_STRESS=1 go test -count=1 -timeout 60m -run Stress ./cmd/xform
+
+install:
+	go install ./cmd/xform
+
+clean:
+	rm -rf bin .tools .bench sample_project/target sample_project/logs
+
+.tools/golangci-lint-%/golangci-lint:
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
