@@ -66,10 +66,10 @@ type walk struct {
 
 func (p *Project) walk(pkg *Package, folder string) *walk {
 	w := &walk{pkg: pkg, folder: folder, links: []string{folder}, visited: map[string]bool{}}
-	start := realPath(filepath.Join(pkg.Dir, folder))
+	start := RealPath(filepath.Join(pkg.Dir, folder))
 	// What xform writes or installs is no input, and a link to an outer folder is a loop.
 	for _, dir := range []string{p.TargetPath, p.PackagesPath} {
-		w.visited[realPath(dir)] = true
+		w.visited[RealPath(dir)] = true
 	}
 	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		w.visited[filepath.Dir(dir)] = true
@@ -77,7 +77,7 @@ func (p *Project) walk(pkg *Package, folder string) *walk {
 	delete(w.visited, start)
 	// Links come last, so that a folder that is reached both ways keeps its own name.
 	for i := 0; i < len(w.links); i++ {
-		w.visit(w.links[i], realPath(filepath.Join(pkg.Dir, w.links[i])))
+		w.visit(w.links[i], RealPath(filepath.Join(pkg.Dir, w.links[i])))
 	}
 	return w
 }

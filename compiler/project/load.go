@@ -33,11 +33,11 @@ func (p *Project) load() error {
 	if err != nil {
 		return err
 	}
-	if p.Dir, err = findProject(absolute(cwd, p.Options.Dir)); err != nil {
+	if p.Dir, err = findProject(Absolute(cwd, p.Options.Dir)); err != nil {
 		return err
 	}
 	p.WorkDir = cwd
-	if Within(realPath(p.Dir), realPath(cwd)) {
+	if Within(RealPath(p.Dir), RealPath(cwd)) {
 		p.WorkDir = p.Dir
 	}
 	if p.Root, err = p.ReadPackage(p.Dir); err != nil {
@@ -91,8 +91,8 @@ func (p *Project) readDataformSettings() (err error) {
 
 func (p *Project) readOutputSettings(r *reader) {
 	targetPath := cmp.Or(p.Options.TargetPath, r.text(r.setting(p.Root, "target-path")), "target")
-	p.TargetPath = absolute(p.Dir, targetPath)
-	p.PackagesPath = absolute(p.Dir, cmp.Or(r.text(r.setting(p.Root, "packages-install-path")), "dbt_packages"))
+	p.TargetPath = Absolute(p.Dir, targetPath)
+	p.PackagesPath = Absolute(p.Dir, cmp.Or(r.text(r.setting(p.Root, "packages-install-path")), "dbt_packages"))
 	p.CleanTargets = r.texts(r.setting(p.Root, "clean-targets"), targetPath)
 	p.Flags = value.NewDict()
 	for _, entry := range r.entries(r.setting(p.Root, "flags")) {
@@ -100,16 +100,16 @@ func (p *Project) readOutputSettings(r *reader) {
 	}
 }
 
-// absolute returns path cleaned, and below base if it is relative.
-func absolute(base, path string) string {
+// Absolute returns path cleaned, and below base if it is relative.
+func Absolute(base, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(base, path)
 }
 
-// realPath returns path without symbolic links, or as it is if it does not exist.
-func realPath(path string) string {
+// RealPath returns path without symbolic links, or as it is if it does not exist.
+func RealPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}

@@ -36,7 +36,7 @@ func (p *Project) readTarget(r *reader, cwd string) {
 func (p *Project) findProfiles(cwd string) (folder *Package, shared bool) {
 	dirs := []string{cwd, p.Dir}
 	if p.Options.ProfilesDir != "" {
-		dirs = []string{absolute(cwd, expandHome(p.Options.ProfilesDir))}
+		dirs = []string{Absolute(cwd, expandHome(p.Options.ProfilesDir))}
 	} else if home, err := os.UserHomeDir(); err == nil {
 		dirs = append(dirs, filepath.Join(home, ".dbt"))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/jinja"
+	"xform/compiler/jinja/pylib"
 	"xform/compiler/value"
 	"xform/compiler/yamldoc"
 )
@@ -39,7 +40,12 @@ func (g baseGlobals) Lookup(name string) (any, bool) {
 	case "invocation_id":
 		return p.Options.Invocation.ID, true
 	}
-	return nil, false
+	return pylib.Lookup(name)
+}
+
+// Names lets a misspelt name get a suggestion.
+func (baseGlobals) Names() []string {
+	return append([]string{"env_var", "var", "target", "dbt_version", "invocation_id"}, pylib.Names()...)
 }
 
 func (p *Project) commandLineVar(c *jinja.Call) (any, error) {

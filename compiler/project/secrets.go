@@ -197,10 +197,12 @@ func EmbeddedSecrets(location string) (secrets []string) {
 		}
 	}
 	if strings.Contains(location, "@") {
-		if match := userInfo().FindStringSubmatch(location); match != nil && match[2] != "" {
-			secrets = append(secrets, match[2])
-		} else if match != nil && strings.Contains(location, "http") {
-			secrets = append(secrets, match[1]) // a token in place of the user
+		if match := userInfo().FindStringSubmatch(location); match != nil {
+			user, password := match[1], match[2]
+			secrets = append(secrets, password)
+			if strings.Contains(location, "http") && (password == "" || len(user) >= longLine) {
+				secrets = append(secrets, user) // a token in place of the user
+			}
 		}
 	}
 	for _, secret := range secrets {

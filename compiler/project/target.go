@@ -98,7 +98,7 @@ func (p *Project) locate(r *reader, node *yamldoc.Node, location string) string 
 	if kind != "" || strings.HasPrefix(location, inMemory) {
 		return location
 	}
-	return absolute(p.WorkDir, expandHome(location))
+	return Absolute(p.WorkDir, expandHome(location))
 }
 
 // databaseName returns the name under which DuckDB opens a location.
@@ -150,7 +150,7 @@ func (p *Project) readCatalogs(r *reader) {
 		location := r.text(entry.Value)
 		file := location
 		if scheme(location) == "" && !strings.HasPrefix(location, inMemory) {
-			file = absolute(p.Dir, expandHome(location))
+			file = Absolute(p.Dir, expandHome(location))
 		}
 		file = p.locate(r, entry.Value, file)
 		isTarget := strings.EqualFold(entry.Key, databaseName(p.Target.Path))
