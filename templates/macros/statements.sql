@@ -55,3 +55,4 @@
 {% for key, option in (config.get('options') or {}).items() %}{% do options.update({key | lower: option}) %}{% endfor -%}
 {{ adapter.external_root() }}/{{ relation.identifier }}{% if not options.partition_by %}.{{ config.get('format') or options.get('format') or 'parquet' }}{% endif %}
 {%- endmacro %}
+{% macro register_upstream_external_models() %}{{ view_upstream_files() }}{% endmacro %}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"xform/compiler/jinja"
+	"xform/compiler/jinja/pylib"
 	"xform/compiler/value"
 )
 
@@ -73,7 +74,7 @@ func convertCell(cell any, sqlType string) (any, cellKind) {
 	case time.Time:
 		return convertTime(typed, sqlType)
 	case time.Duration:
-		return value.Str(typed), textKind // PYLIB
+		return value.Str(pylib.Timedelta(typed)), textKind
 	case *value.List, *value.Dict:
 		text, _ := value.Dumps(jsonable(cell, sqlType), value.DumpOptions{}) // holds only what JSON can
 		return text, textKind
@@ -82,7 +83,13 @@ func convertCell(cell any, sqlType string) (any, cellKind) {
 }
 
 func convertTime(t time.Time, sqlType string) (any, cellKind) {
-	return t.String(), textKind // PYLIB
+	switch {
+	case strings.Contains(sqlType, "TIMESTAMP"):
+		return pylib.DateTime(t, strings.Contains(sqlType, "WITH TIME ZONE") || strings.Contains(sqlType, "TIMESTAMPTZ")), dateTimeKind
+	case strings.Contains(sqlType, "DATE"):
+		return pylib.Date(t), dateKind
+	}
+	return value.Str(pylib.TimeOfDay(t)), textKind
 }
 
 // jsonable returns a nested value with the types that JSON lacks replaced.

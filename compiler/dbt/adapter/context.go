@@ -80,6 +80,8 @@ func (x *Context) Lookup(name string) (any, bool) {
 		return jinja.Builtin(acceptedValuesSQL), true
 	case "describe_relation":
 		function = x.describeRelation
+	case "view_upstream_files":
+		function = x.viewUpstreamFiles
 	default:
 		return nil, false
 	}
@@ -91,6 +93,7 @@ func (*Context) Names() []string {
 	return []string{
 		"adapter", "api", "exceptions", "validation", "statement", "run_query", "load_result", "store_result",
 		"store_raw_result", "try_or_compiler_error", "write", "column_sql", "accepted_values_sql", "describe_relation",
+		"view_upstream_files",
 	}
 }
 

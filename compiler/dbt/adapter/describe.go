@@ -26,6 +26,9 @@ func (x *Context) fields(c *jinja.Call, source any) ([]graph.Field, error) {
 	if stored && relation.render() == relation.Name().SQL() {
 		return graph.Fields(x.context(), x.host.Session, relation.Name())
 	}
+	if relation != nil {
+		source = relation.render()
+	}
 	fields, err := x.describe(diag.Generated("select * from "+value.Str(source), c.UserPos()))
 	switch {
 	case err == nil || !strings.Contains(diag.Wrap(diag.Pos{}, err).Text, "does not exist"):

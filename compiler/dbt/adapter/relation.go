@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"strings"
 
 	"xform/compiler/graph"
@@ -44,19 +45,15 @@ type RelationOptions struct {
 func NewRelation(reference graph.Reference, options RelationOptions) *Relation {
 	name := reference.Relation
 	r := &Relation{path: [3]string{name.Database, name.Schema, name.Name}, kind: options.Type, quoteCharacter: `"`}
+	whole := cmp.Or(reference.Whole, reference.SQL)
+	r.before, r.after, _ = strings.Cut(reference.SQL, whole)
 	if reference.Inlined {
-		r.kind, r.reader, r.bare[identifierPart] = "cte", reference.SQL, true
+		r.kind, r.reader, r.bare[identifierPart] = "cte", whole, true
 		return r
 	}
 	applyPolicy(&r.bare, options.Quoting)
-	quoted := name.SQL()
-	if reference.SQL == quoted {
-		return r
-	}
-	if before, after, found := strings.Cut(reference.SQL, quoted); found && before == "(select * from " {
-		r.before, r.after = before, after
-	} else {
-		r.reader = reference.SQL
+	if whole != name.SQL() {
+		r.reader = whole
 	}
 	return r
 }
