@@ -131,3 +131,18 @@ func (a Args) Add(x, y any) any { return a.state.arithmetic(opAdd, x, y) }
 
 // Spend counts work towards MaxSteps.
 func (a Args) Spend(steps int) { a.state.spend(steps) }
+
+// Memo returns what build gave the first time that this render asked for key.
+func (a Args) Memo(key any, build func() any) any {
+	v, ok := a.state.memos[key]
+	if !ok {
+		if a.state.memos == nil || len(a.state.memos) == maxMemos {
+			a.state.memos = map[any]any{}
+		}
+		v = build()
+		a.state.memos[key] = v
+	}
+	return v
+}
+
+const maxMemos = 512

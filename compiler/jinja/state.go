@@ -21,6 +21,7 @@ type state struct {
 	returning bool // that return() unwinds by panic
 
 	native    *nativeOutput
+	memos     map[any]any
 	explained *diag.Message // the last error that was given its call chain
 
 	captures     [8]diag.Text // the latest outputs that became strings
