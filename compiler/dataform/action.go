@@ -99,6 +99,8 @@ type input struct {
 type action struct {
 	kind kind
 	pos  diag.Pos
+	// configPos is the config block, or the latest call that configured the action.
+	configPos diag.Pos
 	// config holds checked values under one spelling of each key.
 	config   *value.Dict
 	columns  []column
@@ -136,16 +138,27 @@ func (a *action) texts(key string) []string {
 	return texts
 }
 
-// keyPos returns where a key is set, if that is near enough to the definition to be found.
+// keyPos returns where a key is set, if it is spelled out in the config, or else where that is.
 func (a *action) keyPos(key string) diag.Pos {
-	s := jsScanner{text: a.pos.File.Text, at: a.pos.Offset}
-	for s.at < len(s.text) && s.at < a.pos.Offset+1<<16 {
+	from := a.configPos
+	s := jsScanner{text: from.File.Text, at: from.Offset}
+	for depth := 0; s.at < min(len(s.text), from.Offset+1<<16); {
 		start := s.at
-		if strings.Trim(s.next(0), `"'`) == key && key != "" && strings.IndexAny(trimSpace(s.text[s.at:]), ":(") == 0 {
-			return a.pos.File.At(start)
+		switch token := s.next(0); token {
+		case "":
+		case "(", "{":
+			depth++
+		case ")", "}":
+			if depth--; depth <= 0 {
+				return from
+			}
+		default:
+			if strings.Trim(token, `"'`) == key && strings.HasPrefix(trimSpace(s.text[s.at:]), ":") {
+				return from.File.At(start)
+			}
 		}
 	}
-	return a.pos
+	return from
 }
 
 // joinStatements returns statements as one script.

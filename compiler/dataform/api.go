@@ -99,12 +99,13 @@ func (e *evaluator) newAction(k kind, pos diag.Pos) *action {
 	if e.byName != nil {
 		e.fail(diag.Errorf(diag.Pos{}, "an action cannot be defined while a query is evaluated").WithHint("move this call to a .js file in %s/", definitionsFolder))
 	}
-	return &action{kind: k, pos: pos, config: value.NewDict()}
+	return &action{kind: k, pos: pos, configPos: pos, config: value.NewDict()}
 }
 
 // defineCalled defines an action for publish() and its like, and returns its builder.
 func (e *evaluator) defineCalled(k kind, name, queryOrConfig goja.Value) goja.Value {
 	a := e.newAction(k, e.caller())
+	a.configPos = e.here()
 	if name != nil {
 		e.setKey(a, "name", e.export(name))
 	}
@@ -115,7 +116,7 @@ func (e *evaluator) defineCalled(k kind, name, queryOrConfig goja.Value) goja.Va
 		}
 		e.configure(a, config)
 	} else if queryOrConfig.ToBoolean() {
-		a.recipe.query = contextable{pos: a.pos, value: queryOrConfig}
+		a.recipe.query = contextable{pos: a.configPos, value: queryOrConfig}
 	}
 	e.actions = append(e.actions, a)
 	builder := e.vm.CreateObject(e.builderPrototype)
@@ -162,7 +163,7 @@ func (a *action) addInput(r reference, query contextable) {
 // setters returns the chained methods of a builder. A context has them too.
 func (e *evaluator) setters() map[string]func(*action, goja.FunctionCall) {
 	given := func(call goja.FunctionCall, i int) contextable {
-		return contextable{pos: e.caller(), value: call.Argument(i)}
+		return contextable{pos: e.here(), value: call.Argument(i)}
 	}
 	query := func(a *action, call goja.FunctionCall) { a.recipe.query = given(call, 0) }
 	setters := map[string]func(*action, goja.FunctionCall){
@@ -175,6 +176,7 @@ func (e *evaluator) setters() map[string]func(*action, goja.FunctionCall) {
 		},
 		"type": func(a *action, call goja.FunctionCall) { e.setKind(a, e.export(call.Argument(0))) },
 		"config": func(a *action, call goja.FunctionCall) {
+			a.configPos = e.here()
 			e.configure(a, e.object(a, "config", e.export(call.Argument(0))))
 		},
 		"jitCode": func(*action, goja.FunctionCall) { e.fail(unsupported(diag.Pos{}, "just-in-time actions")) },
@@ -188,6 +190,7 @@ func (e *evaluator) setters() map[string]func(*action, goja.FunctionCall) {
 				v = true
 			}
 			if v != nil {
+				a.configPos = e.here()
 				e.setKey(a, key, v)
 			}
 		}

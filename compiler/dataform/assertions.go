@@ -15,8 +15,8 @@ import (
 // builtin is an assertion that a table's config asks for.
 type builtin struct {
 	parent              *action
-	ending              string // of its name
-	key                 []string
+	ending              string   // of its name
+	key, printedKey     []string // they differ where a script nests lists
 	conditions, nonNull []string
 }
 
@@ -42,8 +42,12 @@ func (e *evaluator) addBuiltins(parent *action, v any) {
 		if _, nested := key.(*value.Dict); nested {
 			key = e.object(parent, source, key, "uniqueKey").At("uniqueKey")
 		}
-		if columns, _ := asTexts(key); len(columns) > 0 {
-			add(source, builtin{ending: "_assertions_uniqueKey_" + strconv.Itoa(i), key: columns})
+		if columns, _ := asTexts(value.NewList(flatten(key)...)); len(columns) > 0 {
+			b := builtin{ending: "_assertions_uniqueKey_" + strconv.Itoa(i), key: columns}
+			for _, item := range asItems(key) {
+				b.printedKey = append(b.printedKey, strings.Join(e.list(parent, source, item), ","))
+			}
+			add(source, b)
 		} else {
 			e.configError(parent, source, "a unique key must be a list of columns, not %s", describe(key))
 		}
@@ -65,7 +69,9 @@ func (e *evaluator) writeBuiltin(a *action) {
 		return "'" + strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), "'", `\'`) + "'"
 	}
 	asWritten := func(text string) string { return text }
-	a.full.query = []diag.Text{diag.Generated(a.builtin.query(parent.spelling, asWritten, asWritten, escaper), a.pos)}
+	printed := *a.builtin
+	printed.key = printed.printedKey
+	a.full.query = []diag.Text{diag.Generated(printed.query(parent.spelling, asWritten, asWritten, escaper), a.pos)}
 }
 
 func (b *builtin) query(relation string, column, condition, literal func(string) string) string {

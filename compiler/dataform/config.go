@@ -150,7 +150,10 @@ func (e *evaluator) setPlainKey(a *action, written, name string, v any) {
 	case aList:
 		texts := e.list(a, written, v)
 		if name == "tags" {
-			texts = distinct(append(a.texts(name), texts...))
+			// Dataform repeats the tags of tables alone.
+			if texts = append(a.texts(name), texts...); a.kind&datasets == 0 {
+				texts = distinct(texts)
+			}
 		}
 		v = value.Strings(texts)
 	case aText:
@@ -170,11 +173,22 @@ func (e *evaluator) setPlainKey(a *action, written, name string, v any) {
 }
 
 func (e *evaluator) list(a *action, key string, v any) []string {
-	texts, ok := asTexts(v)
+	texts, ok := asTexts(value.NewList(flatten(v)...))
 	if !ok {
 		e.configError(a, key, "'%s' must be a list of strings, not %s", key, describe(v))
 	}
 	return texts
+}
+
+// flatten opens the lists inside a list, as JavaScript does when it joins one.
+func flatten(v any) (items []any) {
+	if _, nested := v.(*value.List); !nested {
+		return asItems(v)
+	}
+	for _, item := range asItems(v) {
+		items = append(items, flatten(item)...)
+	}
+	return items
 }
 
 // object returns an object's entries, without those whose keys are not among any given.
@@ -196,9 +210,13 @@ func (e *evaluator) object(a *action, key string, v any, known ...string) *value
 
 func (e *evaluator) needKind(a *action, key string, kinds kind) bool {
 	if a.kind&kinds == 0 {
-		e.configError(a, key, "'%s' does not apply to an action of type %s", key, a.kind).WithHint("it needs one of these types: %s", kinds)
+		e.errs.Add(a.wrongKind(key, kinds))
 	}
 	return a.kind&kinds != 0
+}
+
+func (a *action) wrongKind(key string, kinds kind) *diag.Message {
+	return diag.Errorf(a.keyPos(key), "'%s' does not apply to an action of type %s", key, a.kind).WithHint("remove it, or choose one of these types: %s", kinds)
 }
 
 // reference reads a name, a list of its parts, or an object of them.

@@ -141,10 +141,12 @@ func (v *scriptVars) Get(name string) goja.Value {
 }
 
 func (v *scriptVars) Has(name string) bool {
-	if held, ok := v.e.vars.Lookup(name); ok {
+	found := v.values.Get(name) != nil
+	// A missing variable counts too, for a script may have a default for it.
+	if held, set := v.e.vars.Lookup(name); set || !found {
 		v.e.reads.vars.Set(name, held)
 	}
-	return v.values.Get(name) != nil
+	return found
 }
 
 func (v *scriptVars) Set(name string, to goja.Value) bool { return v.values.Set(name, to) == nil }

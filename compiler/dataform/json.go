@@ -27,7 +27,7 @@ func (f *Frontend) WriteJSON(w io.Writer) error {
 	for _, list := range []string{"tables", "operations", "assertions", "declarations", "tests"} {
 		put(compiled, list, value.NewList(lists[list]...))
 	}
-	compiled.Update(value.NewDict("projectConfig", s.settings.json(), "graphErrors", errorsJSON(s.errs), "dataformCoreVersion", coreVersion))
+	compiled.Update(value.NewDict("projectConfig", s.settings.json(), "graphErrors", errorsJSON(s.errs), "dataformCoreVersion", coreVersion, "jitData", value.NewDict()))
 	put(compiled, "targets", value.NewList(lists["targets"]...))
 
 	var out bytes.Buffer
@@ -134,7 +134,7 @@ func (s *session) tableJSON(a *action, entry *value.Dict) *value.Dict {
 		entry.Set("protected", a.flag("protected"))
 		put(entry, "incrementalQuery", joinStatements(a.next.query).Body, "where", a.where.Body, "uniqueKey", a.config.At("uniqueKey"),
 			"incrementalPreOps", bodies(a.next.pre), "incrementalPostOps", bodies(a.next.post),
-			"onSchemaChange", cmp.Or(a.choice("onSchemaChange"), "IGNORE"), "incrementalStrategy", a.choice("incrementalStrategy"))
+			"onSchemaChange", cmp.Or(a.choice("onSchemaChange"), "IGNORE"), "incrementalStrategy", cmp.Or(a.choice("incrementalStrategy"), "INCREMENTAL_STRATEGY_UNSPECIFIED"))
 	}
 	return entry
 }

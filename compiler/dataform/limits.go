@@ -233,6 +233,11 @@ func (e *evaluator) complain(message *diag.Message) {
 	e.errs.Add(e.place(message, e.vm.CaptureCallStack(0, nil), *e.watch.step.Load()))
 }
 
+// here returns the running call.
+func (e *evaluator) here() diag.Pos {
+	return append(e.userCalls(e.vm.CaptureCallStack(0, nil)), *e.watch.step.Load())[0]
+}
+
 // caller returns the running call in a definition, or else the outermost one.
 func (e *evaluator) caller() diag.Pos {
 	pos := *e.watch.step.Load()

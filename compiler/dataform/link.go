@@ -50,7 +50,7 @@ func (e *evaluator) register(a *action) bool {
 	a.spelling = spell(a.final.String())
 	if a.builtin != nil {
 		parent := a.builtin.parent
-		a.config.Update(value.NewDict("tags", parent.config.At("tags"), "disabled", parent.flag("disabled"), "filename", parent.config.At("filename")))
+		a.config.Update(value.NewDict("tags", value.Strings(distinct(parent.texts("tags"))), "disabled", parent.flag("disabled"), "filename", parent.fileName()))
 	}
 	if a.kind == assertion && e.rest.At("disableAssertions") == true {
 		a.config.Set("disabled", true)
@@ -187,8 +187,11 @@ func (e *evaluator) linkTest(a *action) {
 func (e *evaluator) check(a *action) {
 	for name, v := range a.config.All() {
 		// A setting that is off or empty asks for nothing.
-		if key, known := findConfigKey(name.(string)); known && value.Truthy(v) {
-			e.needKind(a, key.name, key.kinds)
+		if key, known := findConfigKey(name.(string)); known && value.Truthy(v) && a.kind&key.kinds == 0 {
+			// Dataform 2, which dataform.json belongs to, let any table have any table's keys.
+			message := a.wrongKind(key.name, key.kinds)
+			message.Warning = e.variants.legacy && a.kind&datasets != 0 && key.kinds&datasets != 0
+			e.errs.Add(message)
 		}
 	}
 	misplaced := func(parts []contextable, what string, kinds kind) {

@@ -68,7 +68,7 @@ func (f *Frontend) node(a *action) *graph.Node {
 // fileName returns the file that Dataform lists for an action.
 func (a *action) fileName() string { return cmp.Or(a.text("filename"), a.pos.File.Path) }
 
-// folders returns those between a file and its search folder.
+// foldersOf returns those between a file and its search folder.
 func (s *sources) foldersOf(name string) []string {
 	inner := strings.TrimPrefix(name, cmp.Or(s.folders[name], definitionsFolder)+"/")
 	if !strings.Contains(inner, "/") {
@@ -81,7 +81,7 @@ func (f *Frontend) makeNode(a *action) *graph.Node {
 	pkg := f.project.Root.Name
 	node := &graph.Node{
 		ID: a.id, Kind: a.kind.resource(), Name: a.declared.name, Package: pkg, Path: a.fileName(), Pos: a.pos,
-		Relation: f.live.relation(a), Description: a.text("description"), Tags: a.texts("tags"),
+		Relation: f.live.relation(a), Description: a.text("description"), Tags: distinct(a.texts("tags")),
 		Template:    template{f, a, queryPart},
 		Fingerprint: sync.OnceValue(func() graph.Fingerprint { return f.fingerprint(a) }),
 		Details:     func() *value.Dict { return f.details(a) },

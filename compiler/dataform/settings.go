@@ -40,6 +40,7 @@ type variants struct {
 	live    settings
 	printed settings // under Dataform's own names
 	neutral settings // free of the target, the affixes and the clock
+	legacy  bool     // from dataform.json
 }
 
 func (s settings) key() string {
@@ -120,7 +121,7 @@ func readSettings(p *project.Project) (variants, diag.List) {
 		base.rest.Set("disableAssertions", true)
 	}
 
-	v := variants{printed: base, neutral: base}
+	v := variants{printed: base, neutral: base, legacy: native && isJSON(p.DataformSettings)}
 	v.neutral.databaseSuffix, v.neutral.schemaSuffix, v.neutral.tablePrefix = "", "", ""
 	v.neutral.clock = time.Date(2000, 1, 1, 0, 0, 0, 0, time.Local)
 
@@ -173,8 +174,10 @@ func settingNames(json bool) map[string]string {
 	return names
 }
 
+func isJSON(file *diag.File) bool { return extension(file.Path) == ".json" }
+
 func (s *settings) readFile(file *diag.File) (errs diag.List) {
-	json := strings.HasSuffix(file.Path, ".json")
+	json := isJSON(file)
 	if json {
 		// JSON is YAML, but for its tabs.
 		file = &diag.File{Path: file.Path, Text: strings.ReplaceAll(file.Text, "\t", " ")}

@@ -127,6 +127,9 @@ func (f *Frontend) checkDatabase(ctx context.Context, scope *graph.Scope, relati
 		WithHint("map it to a DuckDB file in xform.yml: catalogs: {%q: path/to/file.duckdb}", name)
 }
 
+// varInput differs from the prefix of Jinja's variables, as null here means that one was not set.
+const varInput = "script-var:"
+
 // sessionFor records the variables and the time that the scripts read, and returns the session
 // that ran with those already recorded.
 func (f *Frontend) sessionFor(inputs *graph.Inputs) *session {
@@ -134,7 +137,7 @@ func (f *Frontend) sessionFor(inputs *graph.Inputs) *session {
 		return f.live
 	}
 	for name, live := range f.live.reads.vars.All() {
-		inputs.Read("var:"+value.Str(name), live)
+		inputs.Read(varInput+value.Str(name), live)
 	}
 	recorded, differs := f.variants.live, false
 	if f.live.reads.clock {
@@ -142,9 +145,11 @@ func (f *Frontend) sessionFor(inputs *graph.Inputs) *session {
 		differs = !recorded.clock.Equal(f.live.clock)
 	}
 	for key, held := range inputs.Values.All() {
-		if name, isVar := strings.CutPrefix(value.Str(key), "var:"); isVar && !value.Equal(held, recorded.vars.At(name)) {
+		if name, isVar := strings.CutPrefix(value.Str(key), varInput); isVar && !value.Equal(held, recorded.vars.At(name)) {
 			recorded.vars, differs = recorded.vars.Copy(), true
-			recorded.vars.Set(name, held)
+			if recorded.vars.Set(name, held); held == nil {
+				recorded.vars.Delete(name)
+			}
 		}
 	}
 	if !differs {
