@@ -13,7 +13,7 @@ type method func(self any, a Args) any
 func (m method) call(self any, a Args) any {
 	steps := callSteps / 2
 	if text, ok := self.(string); ok {
-		steps += len(text) / scannedPerStep
+		steps += len(text) / copiedPerStep
 	}
 	a.Spend(steps)
 	return sized(m(self, a))
@@ -128,13 +128,16 @@ func itemAt(items []any, key any) (any, bool) {
 func (s *state) ownItem(object, key any) (any, bool) {
 	switch typed := plain(object).(type) {
 	case *value.Dict:
+		if !is[string](key) && !value.Hashable(key) {
+			return nil, false
+		}
 		return typed.Get(key)
 	case *value.List:
 		return itemAt(typed.Items, key)
 	case value.Tuple:
 		return itemAt(typed, key)
 	case string:
-		s.spend(len(typed) / scannedPerStep)
+		s.spend(len(typed) / copiedPerStep)
 		if i, ok := position(key, utf8.RuneCountInString(typed)); ok {
 			return substring(typed, i, i+1), true
 		}
@@ -208,11 +211,12 @@ func (s *state) slice(object, start, stop, step any) any {
 	}
 	switch typed := plain(object).(type) {
 	case string:
-		s.spend(callSteps + len(typed)/scannedPerStep)
+		s.spend(callSteps + len(typed)/copiedPerStep)
 		r := s.sliceRange(utf8.RuneCountInString(typed), start, stop, step)
 		if r.step == 1 {
 			return substring(typed, r.start, r.stop)
 		}
+		s.spend(len(typed))
 		return string(pick([]rune(typed), r))
 	case *value.List:
 		return value.NewList(sliceItems(typed.Items)...)

@@ -116,6 +116,8 @@ func (s *blockScanner) skipTag(start int, closer string) {
 		switch s.text[s.at] {
 		case '\'', '"':
 			s.at = max(s.at, skipString(s.text, s.at)-1)
+		case '\\':
+			s.at = min(s.at+1, len(s.text)-1)
 		case '{':
 			if strings.HasPrefix(s.text[s.at:], "{%") {
 				return

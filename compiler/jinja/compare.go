@@ -76,6 +76,10 @@ func (s *state) equal(a, b any) bool {
 		if b, ok := b.(*value.Dict); ok && a.Len() == b.Len() {
 			s.spend(a.Len())
 		}
+	case dictView:
+		if b, ok := b.(dictView); ok && a.kind == viewItems && b.kind == viewItems {
+			return s.equal(a.dict, b.dict)
+		}
 	}
 	return value.Equal(a, b)
 }

@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -198,7 +197,7 @@ func generalDigits(f float64, precision int, spec formatSpec) string {
 	if !spec.alternate && strings.Contains(text, ".") {
 		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
-	if spec.verb == 0 && power == "" && !strings.Contains(text, ".") && !math.IsInf(f, 0) {
+	if spec.verb == 0 && power == "" && !strings.Contains(text, ".") {
 		text += ".0"
 	}
 	return text + power

@@ -70,7 +70,10 @@ func (s *forStatement) filtered(f *frame, source cursor) cursor {
 		for item, ok := source.next(); ok; item, ok = source.next() {
 			f.spend(s.conditionCost)
 			s.candidate.assign(f, item)
-			if value.Truthy(s.condition.eval(f)) {
+			f.descend() // the condition may ask this very loop about its next item
+			keep := value.Truthy(s.condition.eval(f))
+			f.depth--
+			if keep {
 				return item, true
 			}
 		}

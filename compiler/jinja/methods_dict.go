@@ -155,9 +155,10 @@ func (v dictView) Wrapped() (before string, inner any, after string) {
 	return v.TypeName() + "(", list, ")"
 }
 
+// Equal does not look at values, which may hold the view itself; the operator == does.
 func (v dictView) Equal(other any) bool {
-	if w, ok := other.(dictView); ok && v.kind == viewItems && w.kind == viewItems {
-		return value.Equal(v.dict, w.dict)
+	if w, ok := other.(dictView); ok && v == w {
+		return true
 	}
 	x, isSet := asSet(v)
 	y, otherIsSet := asSet(other)

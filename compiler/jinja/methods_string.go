@@ -96,8 +96,9 @@ func stringMethod(name string) method {
 
 // bare returns the text of the subject of a method or filter that takes no arguments.
 func (a Args) bare(self any) string {
-	a.Accept()
-	return a.state.str(self)
+	text := a.Accept().state.str(self)
+	a.Spend(len(text) / scannedPerStep)
+	return text
 }
 
 func (s *state) stringList(texts []string) *value.List {

@@ -261,9 +261,7 @@ func (p *parser) attribute(object expr) expr {
 	e := &attributeExpr{object: object, name: p.name(), at: at}
 	e.path = e.name
 	if root, ok := object.(*nameExpr); ok && root.variable == nil {
-		if e.path, e.global = p.text[root.at:at+len(e.name)], true; len(e.path) != len(root.name)+1+len(e.name) {
-			e.path = root.name + "." + e.name
-		}
+		e.path, e.global = root.name+"."+e.name, true
 		p.unit.globals = append(p.unit.globals, e.path)
 	}
 	return e

@@ -1,6 +1,7 @@
 package pylib
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -41,8 +42,7 @@ func (c momentClass) Attr(name string) (any, bool) {
 				return call.Forward(method)
 			}
 		}
-		jinja.Raise("'%s' needs a %s as its first argument", name, c.kind)
-		return nil, nil
+		return nil, fmt.Errorf("'%s' needs a %s as its first argument", name, c.kind)
 	}), true
 }
 

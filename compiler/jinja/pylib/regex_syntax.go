@@ -59,9 +59,10 @@ func (t *translator) takeUntil(end string) (text string) {
 
 func (t *translator) leadingFlags() {
 	const letters = "iLmsuxa"
+	flags := [...]int{flagIgnoreCase, flagLocale, flagMultiline, flagDotAll, flagUnicode, flagVerbose, flagASCII}
 	for strings.HasPrefix(t.rest, "(?") && strings.HasPrefix(strings.TrimLeft(t.rest[2:], letters), ")") {
 		for _, letter := range t.takeUntil(")")[2:] {
-			t.flags |= [...]int{flagIgnoreCase, flagLocale, flagMultiline, flagDotAll, flagUnicode, flagVerbose, flagASCII}[strings.IndexRune(letters, letter)]
+			t.flags |= flags[strings.IndexRune(letters, letter)]
 		}
 	}
 }

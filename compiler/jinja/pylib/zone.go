@@ -61,8 +61,9 @@ func loadZone(name string) *zone {
 	if strings.EqualFold(name, "UTC") {
 		return utc()
 	}
-	for _, spelling := range []string{name, capitalizeWords(name), strings.ToUpper(name), "US" + capitalizeWords(name)[min(2, len(name)):]} {
-		if rules, err := time.LoadLocation(spelling); err == nil && spelling != "Local" && strings.EqualFold(spelling, name) && name != "" {
+	proper := capitalizeWords(name)
+	for _, spelling := range []string{name, proper, strings.Replace(proper, "Us/", "US/", 1), strings.ToUpper(name)} {
+		if rules, err := time.LoadLocation(spelling); err == nil && spelling != "Local" && spelling != "" {
 			// pytz starts from a place's oldest offset, usually its local mean time.
 			return (&zone{name: spelling, rules: rules}).at(time.Time{})
 		}
