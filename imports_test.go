@@ -26,7 +26,7 @@ func violation(dir, path string) string {
 		return "its folder is none of " + strings.Join(layers, ", ")
 	case own && layer(imported) < layer(dir):
 		return "imports point one way: " + strings.Join(layers, ", ")
-	case own && under(dir, "compiler/jinja") && !under(imported, "compiler/jinja", "compiler/diag", "compiler/value"):
+	case own && under(dir, "compiler/jinja") && !under(imported, "compiler/jinja", "compiler/diag", "compiler/value", "compiler/yamldoc"):
 		return "the template interpreter knows nothing of dbt"
 	case !under(dir, "cmd", "materialize") && under(path, "database/sql", "github.com/duckdb", "github.com/trinodb"):
 		return "only materialize and cmd open a database"

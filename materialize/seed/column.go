@@ -33,7 +33,11 @@ type column struct {
 	untidy bool
 	// nullWord gives the place of the first "null" or "Null".
 	nullWord func() diag.Pos
-	isText   bool // known once the type is settled
+
+	// These are known once the type is settled.
+	isText bool
+	// expands is true if exponents are written out, which DuckDB's casts to exact types need.
+	expands bool
 }
 
 func newColumn(name, declared string) column {
@@ -111,6 +115,7 @@ func (c *column) settle() string {
 	sqlType := c.declared
 	if sqlType == "" {
 		sqlType = c.inferred()
+		c.expands = c.class == numeric && c.numbers.exponent && sqlType != "DOUBLE"
 	}
 	name, size, _ := strings.Cut(strings.ToLower(sqlType), "(")
 	words := strings.Fields(name)

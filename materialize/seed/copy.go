@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/value"
 )
 
 // writeCopy writes the rows as UTF-8 with commas, "\n" and standard quotes, and with nothing
@@ -57,9 +58,19 @@ func (t *Table) cleanCell(r *reader, i int) []byte {
 		return text
 	case isNullWord(trimmed):
 		return nil
+	case t.columns[i].expands:
+		return expand(trimmed)
 	default:
 		return trimmed
 	}
+}
+
+func expand(text []byte) []byte {
+	number, err := value.ParseDecimal(string(text))
+	if err != nil {
+		return text
+	}
+	return []byte(number.Fixed())
 }
 
 func appendCell(row, text []byte) []byte {

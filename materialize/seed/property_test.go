@@ -2,6 +2,7 @@ package seed_test
 
 import (
 	"encoding/csv"
+	"fmt"
 	"math/big"
 	"path/filepath"
 	"reflect"
@@ -11,10 +12,26 @@ import (
 	"pgregory.net/rapid"
 
 	"xform/compiler/graph"
+	"xform/materialize/engine"
 )
 
-// FuzzRead checks that DuckDB loads whatever Read accepts, and that it finds the same cells in
+// checkLoads checks that DuckDB loads whatever Read accepts, and that it finds the same cells in
 // the file itself as in the copy that an empty first line forces.
+func checkLoads(t testing.TB, conn engine.Conn, path, content string) error {
+	table, direct, err := load(conn, writeSeed(t, path, content, graph.SeedConfig{}))
+	if table == nil && strings.HasPrefix(err.Error(), "seeds/s.csv:") {
+		return nil
+	}
+	if err != nil || content[0] >= 0xef { // a byte-order mark must stay first
+		return err
+	}
+	_, copied, err := load(conn, writeSeed(t, path, "\n"+content, graph.SeedConfig{}))
+	if err == nil && !reflect.DeepEqual(direct, copied) {
+		return fmt.Errorf("the file gives %q, its copy %q", direct, copied)
+	}
+	return err
+}
+
 func FuzzRead(f *testing.F) {
 	for _, content := range []string{
 		"a,b\n1,x\n", "a;b\r\n\"x\"\"\ny\";1.5e3\r\n\r\n", "a\n\n''\n", "a,b\n2020-01-05T01:02:03.5+02:00,null\n",
@@ -24,21 +41,28 @@ func FuzzRead(f *testing.F) {
 	}
 	conn, path := connect(f), filepath.Join(f.TempDir(), "s.csv")
 	f.Fuzz(func(t *testing.T, content string) {
-		table, direct, err := load(conn, writeSeed(t, path, content, graph.SeedConfig{}))
-		if table == nil {
-			if !strings.HasPrefix(err.Error(), "seeds/s.csv:") {
-				t.Fatalf("an error without a place: %v", err)
-			}
-			return
-		}
-		if err != nil {
+		if err := checkLoads(t, conn, path, content); err != nil {
 			t.Fatal(err)
 		}
-		if content[0] >= 0xef {
-			return // a byte-order mark must stay first
+	})
+}
+
+func TestWhateverIsAcceptedLoads(t *testing.T) {
+	conn, path := connect(t), filepath.Join(t.TempDir(), "s.csv")
+	piece := rapid.SampledFrom([]string{"", "1", "0", "-", "+", ".", "e", "x", " ", "\t", `"`, `""`, `"x"`, "\"\n\"", "\"\r\n\"", "\",\"", `\`, "'",
+		"#", "\x00", "\uFEFF", "\u00a0", "null", "NULL", "true", "inf", "12345678901234567", "2020-01-05", " 1:2:3", "T01:02", ":03", "Z", "+02"})
+	cell := rapid.Map(rapid.SliceOfN(piece, 0, 4), func(pieces []string) string { return strings.Join(pieces, "") })
+	rapid.Check(t, func(rt *rapid.T) {
+		width := rapid.IntRange(1, 2).Draw(rt, "width")
+		delimiter := rapid.SampledFrom([]string{",", ";", "\t"}).Draw(rt, "delimiter")
+		lineEnd := rapid.SampledFrom([]string{"\n", "\r\n", "\n\n", "\r\n\r\n"}).Draw(rt, "line end")
+		var lines []string
+		for _, row := range rapid.SliceOfN(rapid.SliceOfN(cell, width, width), 1, 4).Draw(rt, "rows") {
+			lines = append(lines, strings.Join(row, delimiter))
 		}
-		if _, copied, err := load(conn, writeSeed(t, path, "\n"+content, graph.SeedConfig{})); err != nil || !reflect.DeepEqual(direct, copied) {
-			t.Fatalf("the file gives %q, its copy %q, %v", direct, copied, err)
+		content := strings.Join(lines, lineEnd) + rapid.SampledFrom([]string{lineEnd, ""}).Draw(rt, "end")
+		if err := checkLoads(t, conn, path, content); err != nil {
+			rt.Fatalf("%q: %v", content, err)
 		}
 	})
 }

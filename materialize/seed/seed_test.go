@@ -97,7 +97,7 @@ func TestInference(t *testing.T) {
 	conn, path := connect(t), filepath.Join(t.TempDir(), "s.csv")
 	for _, c := range []struct{ cells, sqlType, values string }{
 		{"1|-2|+3|0", "INTEGER", "1|-2|3|0"},
-		{"1.0|2.|1e3", "INTEGER", "1|2|1000"},
+		{"1.0|2.|1e3|10000000000000000000e-10", "INTEGER", "1|2|1000|1000000000"},
 		{"2147483647|-2147483648", "INTEGER", ""},
 		{"2147483648|1", "BIGINT", ""},
 		{"-9223372036854775808|9223372036854775807", "BIGINT", ""},

@@ -175,5 +175,5 @@ func (t *Table) keepsNullWords() bool {
 func (t *Table) needsCopy() bool {
 	keepsWords := t.keepsNullWords()
 	return !t.layout.plain || !utf8.ValidString(t.source.File) || strings.Contains(escapeGlob(t.source.File), `\`) ||
-		slices.ContainsFunc(t.columns, func(c column) bool { return !c.isText && (c.untidy || keepsWords && c.nullWord != nil) })
+		slices.ContainsFunc(t.columns, func(c column) bool { return !c.isText && (c.untidy || c.expands || keepsWords && c.nullWord != nil) })
 }
