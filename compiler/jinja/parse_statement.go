@@ -308,7 +308,7 @@ func (p *parser) withStatement() statement {
 		first[i] = assignment
 	}
 	b, _ := p.block("endwith")
-	b.statements = append(first, b.statements...)
+	b.statements = slices.Concat(first, b.statements)
 	return &scopeStatement{body: b, slots: p.closeScope(outer)}
 }
 

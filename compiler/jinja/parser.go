@@ -103,7 +103,7 @@ func (p *parser) unexpected(wanted string) thrown {
 		message.Hint = "a SQL comment cannot be inside a tag"
 	}
 	if !p.fixed && strings.Contains(p.text[p.tagStart:p.token.at], "\n") {
-		message.WithNote(p.pos(p.tagStart), "in the tag that starts")
+		message = message.WithNote(p.pos(p.tagStart), "in the tag that starts")
 	}
 	return thrown{message}
 }

@@ -107,7 +107,7 @@ func (s *state) describeUnknownName(name string) *diag.Message {
 		return message.WithHint("a macro can only be called if it is at the top level of a file in a macro folder")
 	}
 	if lister, ok := s.top.globals.(nameLister); ok {
-		message.WithSuggestion(name, lister.Names())
+		return message.WithSuggestion(name, lister.Names())
 	}
 	return message
 }
