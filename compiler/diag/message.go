@@ -43,7 +43,7 @@ func Wrap(pos Pos, err error) *Message {
 	if !errors.As(err, &message) {
 		return &Message{Pos: pos, Text: err.Error(), Cause: err}
 	}
-	if message.Pos.Known() {
+	if message.Pos.Known() || !pos.Known() {
 		return message
 	}
 	placed := *message
@@ -69,6 +69,13 @@ func (m *Message) WithSuggestion(name string, candidates []string) *Message {
 		m.Hint = fmt.Sprintf("did you mean '%s'?", closest)
 	}
 	return m
+}
+
+// AsError returns a copy of a warning that is an error.
+func (m *Message) AsError() *Message {
+	escalated := *m
+	escalated.Warning = false
+	return &escalated
 }
 
 func (m *Message) Unwrap() error { return m.Cause }
@@ -136,8 +143,13 @@ type List []*Message
 // Add appends err, which may be nil, a message, a list or any other error.
 func (l *List) Add(err error) {
 	var list List
+	joined, isJoined := err.(interface{ Unwrap() []error })
 	switch {
 	case err == nil:
+	case isJoined:
+		for _, part := range joined.Unwrap() {
+			l.Add(part)
+		}
 	case errors.As(err, &list):
 		*l = append(*l, list...)
 	default:
@@ -170,6 +182,11 @@ func compare(a, b *Message) int {
 		return m.Pos.File.Path
 	}
 	return cmp.Or(cmp.Compare(path(a), path(b)), cmp.Compare(a.Pos.Offset, b.Pos.Offset), cmp.Compare(a.Text, b.Text))
+}
+
+// Is lets errors.Is find the cause of any of the messages.
+func (l List) Is(target error) bool {
+	return slices.ContainsFunc(l, func(m *Message) bool { return errors.Is(m, target) })
 }
 
 func (l List) Error() string {

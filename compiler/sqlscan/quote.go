@@ -30,7 +30,7 @@ func IsReserved(word string) bool {
 		"authorization", "binary", "both", "by", "case", "cast", "check", "collate", "collation", "column",
 		"concurrently", "constraint", "create", "cross", "default", "deferrable", "desc", "describe", "distinct",
 		"do", "else", "end", "except", "false", "fetch", "for", "foreign", "freeze", "from", "full", "glob",
-		"grant", "group", "having", "ilike", "in", "initially", "inner", "intersect", "into", "is", "isnull",
+		"group", "having", "ilike", "in", "initially", "inner", "intersect", "into", "is", "isnull",
 		"join", "lambda", "lateral", "leading", "left", "like", "limit", "natural", "not", "notnull", "null",
 		"offset", "on", "only", "or", "order", "outer", "overlaps", "pivot", "pivot_longer", "pivot_wider",
 		"placing", "positional", "primary", "qualify", "references", "returning", "right", "select", "semi",

@@ -96,7 +96,7 @@ func measure(rest string) (Kind, int) {
 	case isWordStart(c):
 		return Word, prefixLength(rest, func(c byte) bool { return isWordPart(c) || c == '$' })
 	case isDigit(c):
-		return Number, prefixLength(rest, func(c byte) bool { return isWordPart(c) || c == '.' })
+		return Number, numberLength(rest)
 	case c == '\'':
 		return String, quotedLength(rest, false)
 	case c == '"':
@@ -121,6 +121,14 @@ func prefixLength(text string, keep func(byte) bool) int {
 	n := 0
 	for n < len(text) && keep(text[n]) {
 		n++
+	}
+	return n
+}
+
+func numberLength(text string) int {
+	n := prefixLength(text, func(c byte) bool { return isWordPart(c) || c == '.' })
+	if text[n-1]|0x20 == 'e' && n+1 < len(text) && (text[n] == '+' || text[n] == '-') && isDigit(text[n+1]) {
+		n += 1 + prefixLength(text[n+1:], isDigit)
 	}
 	return n
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -39,22 +38,6 @@ func Parse(file *diag.File) (*Node, error) {
 			root = node
 		}
 	}
-}
-
-func syntaxError(file *diag.File, err error) error {
-	text, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
-	if rest, ok := strings.CutPrefix(text, "line "); ok {
-		number, problem, _ := strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
-		text = problem
-	}
-	pos := file.AtLine(line, 1)
-	rest := file.Text[pos.Offset:]
-	message := diag.Errorf(pos.Add(len(rest)-len(strings.TrimLeft(rest, " "))), "invalid YAML: %s", text)
-	if strings.Contains(text, "tab character") || strings.HasPrefix(strings.TrimLeft(rest, " "), "\t") {
-		return message.WithHint("indent with spaces, not tabs")
-	}
-	return message.WithHint("check the indentation from this line on, and quote values that hold ': ' or start with '{{'")
 }
 
 type converter struct {

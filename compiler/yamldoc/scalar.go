@@ -67,6 +67,11 @@ func scalar(y *yaml.Node) any {
 		return text
 	}
 	digits := strings.ReplaceAll(text, "_", "")
+	if y.Style&yaml.TaggedStyle != 0 && y.Tag == "!!float" {
+		if number, err := strconv.ParseFloat(digits, 64); err == nil {
+			return number
+		}
+	}
 	if integerForm().MatchString(text) {
 		if number, ok := new(big.Int).SetString(digits, 0); ok && number.IsInt64() {
 			return int(number.Int64())
