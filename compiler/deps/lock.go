@@ -70,7 +70,7 @@ func (in *installer) readLock(listed []*spec) ([]*spec, error) {
 			continue
 		}
 		// A credential written out in a URL is only in the list that the entry came from.
-		i := slices.IndexFunc(listed, func(origin *spec) bool { return in.lockedLocation(origin) == s.location })
+		i := slices.IndexFunc(listed, func(origin *spec) bool { return in.lockedLocation(origin) == s.written.Get(string(s.source)).Text() })
 		if i < 0 {
 			return nil, nil
 		}
