@@ -137,6 +137,9 @@ func (v *scriptVars) Get(name string) goja.Value {
 	if !v.Has(name) {
 		return nil
 	}
+	if err := v.e.brokenVars[name]; err != nil {
+		v.e.fail(err)
+	}
 	return v.values.Get(name)
 }
 

@@ -93,9 +93,16 @@ func (f *Frontend) readersHash(s *session, a *action) string {
 	}
 	var parts []string
 	for _, name := range sortedKeys(readers) {
-		parts = append(parts, f.sources.script(name).codeHash())
+		reader := f.sources.script(name)
+		if reader.sqlx == nil || s.reads.naming[name] {
+			parts = append(parts, reader.codeHash())
+		} else {
+			// The config did not look, so its descriptions stay out.
+			_, blocks, _ := strings.Cut(reader.code.Body, blocksHead)
+			parts = append(parts, normalizeJS(blocks))
+		}
 	}
-	return hash(strings.Join(parts, " "))
+	return hash(parts...)
 }
 
 func (s *script) codeHash() string {

@@ -129,10 +129,11 @@ func (s *session) tableJSON(a *action, entry *value.Dict) *value.Dict {
 		put(options, key, a.config.At(key))
 	}
 	entry.Update(value.NewDict("type", a.kind.String(), "enumType", strings.ToUpper(a.kind.String()), "disabled", a.flag("disabled")))
-	put(entry, "preOps", filled(a.full.pre), "postOps", filled(a.full.post), "materialized", a.flag("materialized"), "bigquery", options)
+	put(entry, "preOps", filled(a.full.pre), "postOps", filled(a.full.post), "materialized", a.flag("materialized"), "uniqueKey", a.config.At("uniqueKey"),
+		"bigquery", options)
 	if a.kind == incremental {
 		entry.Set("protected", a.flag("protected"))
-		put(entry, "incrementalQuery", joinStatements(a.next.query).Body, "where", a.where.Body, "uniqueKey", a.config.At("uniqueKey"),
+		put(entry, "incrementalQuery", joinStatements(a.next.query).Body, "where", a.where.Body,
 			"incrementalPreOps", bodies(a.next.pre), "incrementalPostOps", bodies(a.next.post),
 			"onSchemaChange", cmp.Or(a.choice("onSchemaChange"), "IGNORE"), "incrementalStrategy", cmp.Or(a.choice("incrementalStrategy"), "INCREMENTAL_STRATEGY_UNSPECIFIED"))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/value"
 )
 
 // maxSuggested bounds the errors that get a suggestion, for each costs a pass over all names.
@@ -41,7 +42,7 @@ func (x *foreignIndex) find(t target, root string, s settings) (found []*graph.N
 	for _, node := range x.byName[t.name] {
 		inSchema := t.schema == "" || t.schema == node.Relation.Schema || t.schema == node.SourceName || node.Kind != graph.Source && t.schema == node.Package
 		inDatabase := t.database == "" || s.engineDatabase(t.database) == node.Relation.Database || slices.Contains(s.homes, t.database) && s.engineHome == ""
-		if !inSchema || !inDatabase || node.Version != node.Latest {
+		if !inSchema || !inDatabase || node.Version != nil && value.Str(node.Version) != value.Str(node.Latest) {
 			continue
 		}
 		rank := 1

@@ -30,6 +30,8 @@ type settings struct {
 	rest  *value.Dict // the other keys of dataform.projectConfig
 	vars  *value.Dict
 	clock time.Time
+	// brokenVars says why a variable has no value, such as a ref() in it. Only a script that reads it fails.
+	brokenVars map[string]error
 	// homes holds Dataform's names for the target database, which the engine calls engineHome.
 	homes      []string
 	engineHome string
@@ -112,7 +114,7 @@ func readSettings(p *project.Project) (variants, diag.List) {
 		base.rest.Set("warehouse", p.Target.Type)
 		base.defaultSchema, base.assertionSchema = sharedSchema, sharedSchema+"_assertions"
 	}
-	errs = append(errs, base.readVars(p)...)
+	base.readVars(p)
 	flags := p.Options.Dataform
 	if flags.DefaultLocation != "" {
 		base.rest.Set("defaultLocation", flags.DefaultLocation)
@@ -162,7 +164,7 @@ func settingNames(json bool) map[string]string {
 	}
 	if json {
 		names = map[string]string{"warehouse": "warehouse", "lineageEnabled": "lineageEnabled",
-			"gcloudProjectId": "", "useRunCache": "", "concurrentActionsLimit": "", "idempotentActionRetries": "", "concurrentQueryLimit": ""}
+			"gcloudProjectId": "defaultDatabase", "useRunCache": "", "concurrentActionsLimit": "", "idempotentActionRetries": "", "concurrentQueryLimit": ""}
 		for _, field := range new(naming).fields() {
 			names[field.key] = field.key
 		}
@@ -219,9 +221,10 @@ func (s *settings) readFileVars(vars *yamldoc.Node) (errs diag.List) {
 	for _, entry := range vars.Fields() {
 		text, isText := entry.Value.Scalar.(string)
 		// Dataform reads YAML 1.2, in which these words are strings.
-		word, _, _ := strings.Cut(entry.Value.Pos().File.Text[entry.Value.Pos().Offset:], "\n")
-		if word = strings.TrimRight(word[:len(word)-len(strings.TrimLeft(word, "yesnofYESNOF"))], " "); !isText && len(word) > 1 {
-			text, isText = word, true
+		if _, isFlag := entry.Value.Scalar.(bool); isFlag {
+			scanner := jsScanner{text: entry.Value.Pos().File.Text, at: entry.Value.Pos().Offset}
+			text = scanner.next(0)
+			isText = slices.Contains([]string{"yes", "no", "on", "off"}, strings.ToLower(text))
 		}
 		if !isText {
 			errs.Add(diag.Errorf(entry.Value.Pos(), "the variable '%s' must be a string", entry.Key).WithHint("put its value in quotes"))
@@ -232,18 +235,24 @@ func (s *settings) readFileVars(vars *yamldoc.Node) (errs diag.List) {
 }
 
 // readVars adds the variables of dbt_project.yml or xform.yml, then those of the command line.
-func (s *settings) readVars(p *project.Project) (errs diag.List) {
-	vars, err := projectVars(p)
-	errs.Add(err)
-	vars.Update(p.Options.Vars)
-	for name, v := range vars.All() {
+func (s *settings) readVars(p *project.Project) {
+	s.brokenVars = map[string]error{}
+	set := func(name string, v any, err error) {
 		v = asJSON(v)
 		if _, isText := v.(string); !isText && p.DataformSettings != nil {
 			v = string(value.AppendJSON(nil, v))
 		}
-		s.vars.Set(value.Str(name), v)
+		s.vars.Set(name, v)
+		s.brokenVars[name] = err
 	}
-	return errs
+	all := p.Root.Settings.Get("vars")
+	for _, entry := range slices.Concat(all.Fields(), all.Get(p.Root.Name).Fields()) {
+		v, err := project.RenderValue(entry.Value, p.Base())
+		set(entry.Key, v, err)
+	}
+	for name, v := range p.Options.Vars.All() {
+		set(value.Str(name), v, nil)
+	}
 }
 
 // asJSON returns v as it comes back from the ledger, so that the two compare equal.

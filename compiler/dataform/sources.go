@@ -182,6 +182,8 @@ func (s *script) locate(line, column int) diag.Pos {
 // contextNames lists the functions that a .sqlx file calls without `ctx.`.
 const contextNames = "self,ref,resolve,name,when,incremental,schema,database"
 
+const blocksHead = ",function($block,ctx," + contextNames + "){"
+
 // writeCode writes a call with the config, and with a function that gives the values of one
 // block's placeholders. The SQL stays out of it, so nothing needs escaping.
 func (f *sqlxFile) writeCode(code *diag.Builder) {
@@ -191,7 +193,7 @@ func (f *sqlxFile) writeCode(code *diag.Builder) {
 		code.Plain("{}")
 	}
 	copySpan(f.config)
-	code.Plain(",function($block,ctx," + contextNames + "){")
+	code.Plain(blocksHead)
 	for _, js := range f.js {
 		copySpan(js)
 		code.Generated("\n", f.file.At(js.end))

@@ -55,7 +55,7 @@ func (l *sqlxLexer) readBlock(b *block) {
 			l.dashes(b)
 		case strings.HasPrefix(rest, "/*"):
 			_, after, _ := strings.Cut(rest[2:], "*/")
-			l.at = len(l.text) - len(after)
+			l.comment(b, len(l.text)-len(after))
 		case strings.HasPrefix(rest, "${"):
 			l.placeholder(b)
 		case c == '\'' || c == '"':
@@ -102,15 +102,30 @@ func (b *block) add(p piece) {
 // dashes reads a comment, or the --- that ends a statement.
 func (l *sqlxLexer) dashes(b *block) {
 	start := l.at
-	l.at += lineLength(l.text[start:])
-	if strings.TrimRight(l.text[start:l.at], " \t") != "---" {
+	end := start + lineLength(l.text[start:])
+	if strings.TrimRight(l.text[start:end], " \t") != "---" {
+		l.comment(b, end)
 		return
 	}
+	l.at = end
 	l.flush(b, l.from+len(strings.TrimRight(l.text[l.from:start], " \t")))
 	b.statements, l.from = append(b.statements, nil), l.at
 	if !b.separator.Known() {
 		b.separator = l.file.At(start)
 	}
+}
+
+// comment reads up to end. Dataform takes a backslash there for JavaScript's escape. The text
+// follows suit, except where that would give another character or could end the comment.
+func (l *sqlxLexer) comment(b *block, end int) {
+	for ; l.at < end-1; l.at++ {
+		if l.text[l.at] == '\\' && !strings.Contains("bfnrtuvx0123456789`$/*", l.text[l.at+1:l.at+2]) {
+			l.flush(b, l.at)
+			l.at++
+			l.from = l.at
+		}
+	}
+	l.at = end
 }
 
 func (l *sqlxLexer) placeholder(b *block) {
