@@ -185,9 +185,7 @@ func (r *Runner) scope(conn engine.Conn) *graph.Scope {
 
 func (r *Runner) warn(warning *diag.Message) error {
 	if r.Escalate != nil && r.Escalate(warning.Event) {
-		escalated := *warning
-		escalated.Warning = false
-		return &escalated
+		return warning.AsError()
 	}
 	r.emit(Event{Warning: warning})
 	return nil

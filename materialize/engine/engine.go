@@ -59,6 +59,9 @@ type Syntax interface {
 	ReplaceTable(table graph.Relation, query diag.Text) diag.Text
 	ReplaceView(view graph.Relation, query diag.Text) diag.Text
 	AlterType(table graph.Relation, column, sqlType string) string
+	// ListColumns gives every column in order, as: database, schema, relation, whether that is
+	// a view, its comment, the column's name, type and comment.
+	ListColumns() string
 	// Now is the transaction's time, without a zone.
 	Now() string
 	// WriteFile and ReadFiles store a table in the configured format, and read it back.

@@ -58,6 +58,14 @@ func (syntax) AlterType(table graph.Relation, column, sqlType string) string {
 	return fmt.Sprintf("alter table %s alter column %s type %s", table.SQL(), sqlscan.QuoteName(column), sqlType)
 }
 
+func (syntax) ListColumns() string {
+	return `select c.database_name, c.schema_name, c.table_name, r.is_view, r.comment, c.column_name, c.data_type, c.comment
+		from duckdb_columns() as c join (
+			select database_name, table_oid, false as is_view, comment from duckdb_tables()
+			union all select database_name, view_oid, true, comment from duckdb_views() where not internal
+		) as r using (database_name, table_oid) order by 1, 2, 3, c.column_index`
+}
+
 func (syntax) Now() string { return "now()::timestamp" }
 
 func cast(expression, sqlType string) string {

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"strings"
+	"unicode"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/value"
+)
+
+// maxCell is how many characters of a value a table shows.
+const maxCell = 80
+
+// Table lays rows out in columns.
+func Table(rows *graph.Rows) string {
+	lines := make([][]string, 1, len(rows.Values)+1)
+	for _, field := range rows.Fields {
+		lines[0] = append(lines[0], printable(field.Name))
+	}
+	for _, row := range rows.Values {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(graph.CellText(cell, rows.Fields[i].Type))
+		}
+		lines = append(lines, cells)
+	}
+	widths := make([]int, len(rows.Fields))
+	for _, cells := range lines {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], diag.Width(cell))
+		}
+	}
+	var out strings.Builder
+	for n, cells := range lines {
+		for i, cell := range cells {
+			out.WriteString("| " + cell + strings.Repeat(" ", widths[i]-diag.Width(cell)+1))
+		}
+		out.WriteString("|\n")
+		if n == 0 {
+			for _, width := range widths {
+				out.WriteString("| " + strings.Repeat("-", width) + " ")
+			}
+			out.WriteString("|\n")
+		}
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// printable keeps data on one line, and from steering the terminal.
+func printable(text string) string {
+	var out []byte
+	shown := 0
+	for _, r := range text {
+		if shown++; shown > maxCell {
+			return string(out) + "…"
+		}
+		switch {
+		case r == '\n':
+			out = append(out, `\n`...)
+		case unicode.IsControl(r):
+			out = value.AppendEscape(out, r)
+		default:
+			out = append(out, string(r)...)
+		}
+	}
+	return string(out)
+}
+
+// Records returns rows as a list of objects, for JSON.
+func Records(rows *graph.Rows) *value.List {
+	records := value.NewList()
+	for _, row := range rows.Values {
+		record := value.NewDict()
+		for i, cell := range row {
+			record.Set(rows.Fields[i].Name, jsonCell(cell, rows.Fields[i].Type))
+		}
+		records.Items = append(records.Items, record)
+	}
+	return records
+}
+
+func jsonCell(cell any, sqlType string) any {
+	switch cell.(type) {
+	case nil, bool, string, *value.List, *value.Dict:
+		return cell
+	}
+	if value.IsNumber(cell) {
+		return cell
+	}
+	return graph.CellText(cell, sqlType)
+}

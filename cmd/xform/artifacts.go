@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"xform/compiler/graph"
+	"xform/compiler/manifest"
+)
+
+// writeArtifact replaces a file in the target folder whole, so that no reader sees half of one.
+func (s *session) writeArtifact(name string, write func(io.Writer) error) error {
+	if !s.args.on("write_json") {
+		return nil
+	}
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(s.project.TargetPath, name)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	partial := path + "." + s.invocation.ID
+	file, err := os.Create(partial)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 1<<16)
+	if err := errors.Join(write(out), out.Flush(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(partial))
+	}
+	return os.Rename(partial, path)
+}
+
+func (s *session) writeManifest(results []*graph.Result) error {
+	compiled := make(map[string]string, len(results))
+	for _, result := range results {
+		if result.SQL != "" {
+			compiled[result.Node.ID] = result.SQL
+		}
+	}
+	return s.writeArtifact("manifest.json", func(w io.Writer) error {
+		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled})
+	})
+}
+
+// finishRun writes a run's artifacts while the database closes.
+func (s *session) finishRun(results []*graph.Result) error {
+	var work errgroup.Group
+	work.Go(s.closeDatabase)
+	work.Go(func() error { return s.writeManifest(results) })
+	work.Go(func() error {
+		return s.writeArtifact("run_results.json", func(w io.Writer) error {
+			return manifest.WriteRunResults(w, s.project, results, time.Since(s.invocation.Started))
+		})
+	})
+	return work.Wait()
+}
+
+// writeCompiled writes each result's SQL under target/compiled, where dbt would.
+func (s *session) writeCompiled(results []*graph.Result) error {
+	var work errgroup.Group
+	work.SetLimit(4)
+	for _, result := range results {
+		if result.SQL == "" || result.Node.Path == "" {
+			continue
+		}
+		work.Go(func() error {
+			path := filepath.Join(s.project.TargetPath, compiledPath(result.Node))
+			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+				return err
+			}
+			return os.WriteFile(path, []byte(s.project.Redact(result.SQL)), 0o666)
+		})
+	}
+	return work.Wait()
+}
+
+// compiledPath keeps a node's own path if its file holds nothing else, and otherwise makes a
+// folder of that file.
+func compiledPath(node *graph.Node) string {
+	path := filepath.Clean("/" + node.Path)
+	switch extension := filepath.Ext(path); {
+	case filepath.Base(path) == node.Name+".sql" || extension == ".sql" && node.Kind != graph.Snapshot:
+	case extension == ".sqlx" && (node.Check == nil || node.Check.Subject == ""):
+		path = path[:len(path)-1]
+	case node.Kind == graph.Test && len(node.Name) >= 64:
+		path = filepath.Join(path, filepath.Clean("/"+node.Relation.Name+".sql"))
+	default:
+		path = filepath.Join(path, filepath.Clean("/"+node.Name+".sql"))
+	}
+	return filepath.Join("compiled", node.Package, path)
+}

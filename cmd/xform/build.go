@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"xform/compiler/graph"
+	"xform/materialize"
+)
+
+func buildCommand() command {
+	return command{
+		name: "build", summary: "build seeds, models and snapshots, and publish each only if its tests pass", argument: folderArgument,
+		example: "xform build --select +orders", flags: modelFlags(storeFailuresFlag()),
+		run: func(s *session) error {
+			return s.build(graph.Seed, graph.Model, graph.Snapshot, graph.Test, graph.UnitTest, graph.Exposure, graph.SavedQuery)
+		},
+	}
+}
+
+func seedCommand() command {
+	return command{
+		name: "seed", summary: "load CSV files", example: "xform seed --select countries", flags: selectionFlags(fullRefreshFlag()),
+		run: func(s *session) error { return s.build(graph.Seed) },
+	}
+}
+
+func snapshotCommand() command {
+	return command{
+		name: "snapshot", summary: "record the changes in snapshots' sources", example: "xform snapshot", flags: selectionFlags(emptyFlag()),
+		run: func(s *session) error { return s.build(graph.Snapshot) },
+	}
+}
+
+// build compiles the project and runs its selected nodes of the given kinds.
+func (s *session) build(kinds ...graph.Kind) error {
+	nodes, err := s.compileAndSelect(kinds...)
+	if err != nil {
+		return err
+	}
+	return s.buildNodes(nodes, nil)
+}
+
+func (s *session) compileAndSelect(kinds ...graph.Kind) ([]*graph.Node, error) {
+	if err := s.compile(); err != nil {
+		return nil, err
+	}
+	selection, err := s.selectNodes(kinds...)
+	if err != nil {
+		return nil, err
+	}
+	return selection.Nodes, nil
+}
+
+func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Batch) error {
+	if len(nodes) == 0 {
+		return errors.Join(s.finishRun(nil), s.nothingSelected())
+	}
+	runner, err := s.runner(nodes, s.report.Observe)
+	if err != nil {
+		return err
+	}
+	runner.Gate, runner.Batches = s.command.name == "build", batches
+	results, err := runner.Build(s.ctx)
+	if len(results) == 0 && err != nil {
+		return err
+	}
+	failed := slices.DeleteFunc(slices.Clone(results), func(r *graph.Result) bool { return !r.Status.Failed() })
+	return s.conclude(results, errors.Join(err, s.finishRun(results), s.writeCompiled(failed)))
+}
+
+// conclude reports a run's outcome. err is what stopped it as a whole.
+func (s *session) conclude(results []*graph.Result, err error) error {
+	s.report.Problems(s.program.Graph, results)
+	s.report.Totals(results, time.Since(s.invocation.Started))
+	return verdict(results, err)
+}
+
+func verdict(results []*graph.Result, err error) error {
+	if err == nil && slices.ContainsFunc(results, func(r *graph.Result) bool { return r.Status.Failed() }) {
+		return errFailed
+	}
+	return err
+}
+
+func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (*materialize.Runner, error) {
+	window, err := s.eventTime()
+	if err != nil {
+		return nil, err
+	}
+	database, err := s.engine()
+	if err != nil {
+		return nil, err
+	}
+	a, workers := s.args, s.args.number("threads")
+	if workers == 0 {
+		// A profile's threads are a ceiling: more statements than cores only take turns.
+		workers = min(s.project.Target.Threads, runtime.GOMAXPROCS(0))
+	}
+	return materialize.New(database, materialize.Options{
+		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, EventTime: window,
+		FullRefresh: a.on("full_refresh"), AcceptLogicChange: a.on("accept_logic_change"), Empty: a.on("empty"),
+		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: observe,
+	}), nil
+}
+
+func (s *session) eventTime() (window graph.Batch, err error) {
+	if window.Start, err = parseTime(s.args.text("event_time_start")); err != nil {
+		return window, err
+	}
+	if window.End, err = parseTime(s.args.text("event_time_end")); err != nil {
+		return window, err
+	}
+	if !window.End.IsZero() && !window.Start.Before(window.End) {
+		return window, errors.New("--event-time-start must come before --event-time-end")
+	}
+	return window, nil
+}
+
+func parseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02T15:04:05", time.RFC3339} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("'%s' is not a time such as 2024-01-31 or '2024-01-31 18:00:00'", text)
+}

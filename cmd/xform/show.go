@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"xform/cmd/internal/report"
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/value"
+)
+
+func showCommand() command {
+	return command{
+		name: "show", summary: "run a node's query and print its first rows", example: `xform show --inline "select * from {{ ref('orders') }}"`,
+		flags: selectionFlags(fullRefreshFlag(), inlineFlag(), outputFlag(),
+			flag{name: "limit", kind: number, standard: 5, usage: "print `N` rows, or all if it is -1 (default: 5)"}),
+		run: show,
+	}
+}
+
+func show(s *session) error {
+	if !slices.ContainsFunc([]string{"inline", "select", "models", "selector", "actions", "tags"}, s.args.on) {
+		return diag.Errorf(diag.Pos{}, "`xform show` needs --select or --inline").WithHint("for example: %s", s.command.example)
+	}
+	if !s.given["indirect_selection"] {
+		s.args.Set("indirect_selection", "empty")
+		s.given["indirect_selection"] = true
+	}
+	nodes, err := s.selectOrInline(graph.Model, graph.Snapshot, graph.Test, graph.Analysis, graph.Seed)
+	if err != nil {
+		return err
+	}
+	if len(nodes) == 0 {
+		return s.nothingSelected()
+	}
+	runner, err := s.runner(nodes, s.report.ObserveLogs)
+	if err != nil {
+		return err
+	}
+	runner.Workers = 1 // the tables come out in a steady order
+	results := runner.Show(s.ctx, s.args.number("limit"))
+	for _, result := range results {
+		switch {
+		case result.Sample == nil:
+		case s.args.text("output") == "json":
+			s.printJSON(value.NewDict("node", result.Node.Name, "show", report.Records(result.Sample)))
+		default:
+			if len(results) > 1 {
+				s.report.Note(fmt.Sprintf("Previewing node '%s':", result.Node.Name))
+			}
+			s.report.Print(report.Table(result.Sample))
+		}
+	}
+	return errors.Join(s.ctx.Err(), errorsOf(results))
+}
