@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"xform/compiler/diag"
 	"xform/compiler/value"
@@ -149,13 +148,19 @@ func (p *Project) RedactError(err error) error {
 func (p *Project) maskedFile(file *diag.File) *diag.File {
 	text := []byte(file.Text)
 	for _, span := range p.secretSpans(file.Text) {
-		for i := span.start; i < span.end; i++ {
-			if text[i] != '\n' {
-				text[i] = '*'
-			}
-		}
+		starred(text[span.start:span.end])
 	}
 	return &diag.File{Path: file.Path, Text: string(text), Builtin: file.Builtin}
+}
+
+// starred overwrites text but for its line ends.
+func starred(text []byte) []byte {
+	for i, c := range text {
+		if c != '\n' {
+			text[i] = '*'
+		}
+	}
+	return text
 }
 
 var (
@@ -168,7 +173,7 @@ var (
 )
 
 // maskValues hides the values in YAML text but for those of harmless keys. It works on lines,
-// because the text may not parse, and keeps every line and column.
+// because the text may not parse, and keeps every offset.
 func maskValues(text string) string {
 	harmless := strings.Fields(`type target threads schema database path alias name provider region read_only external_root
 		package version local revision subdirectory git`)
@@ -177,12 +182,7 @@ func maskValues(text string) string {
 		match := yamlKey().FindStringSubmatch(line)
 		rest := line[len(match[0]):]
 		if !slices.Contains(harmless, match[1]) || strings.ContainsAny(rest, "@?#") || strings.Contains(rest, ": ") || len(EmbeddedSecrets(rest)) > 0 {
-			rest = strings.Map(func(r rune) rune {
-				if unicode.IsSpace(r) {
-					return r
-				}
-				return '*'
-			}, rest)
+			rest = string(starred([]byte(rest)))
 		}
 		out.WriteString(match[0] + rest)
 	}

@@ -74,3 +74,9 @@ func TestRedactCoversQuotedForms(t *testing.T) {
 		}
 	})
 }
+
+func TestMaskingKeepsPositions(t *testing.T) {
+	workspace(t, withTarget("settings: {s3_secret_access_key: größer-名前}", "schema: a: b"))
+	_, err := Load(Options{})
+	contains(t, err, "profiles.yml:7:7")
+}

@@ -2,6 +2,8 @@
 package yamldoc
 
 import (
+	"strings"
+
 	"xform/compiler/diag"
 	"xform/compiler/value"
 )
@@ -34,17 +36,33 @@ type Entry struct {
 	place
 }
 
-// place defers the search for a byte offset, which only messages need.
+// source is a file with the offsets at which its lines start, and its length last.
+type source struct {
+	file   *diag.File
+	starts []int
+}
+
+func newSource(file *diag.File) *source {
+	starts := make([]int, 1, strings.Count(file.Text, "\n")+2)
+	for line := range strings.Lines(file.Text) {
+		starts = append(starts, starts[len(starts)-1]+len(line))
+	}
+	return &source{file, starts}
+}
+
+// place defers the search for a byte offset, which most values never need.
 type place struct {
-	file         *diag.File
+	*source
 	line, column int
 }
 
 func (p place) pos() diag.Pos {
-	if p.file == nil {
+	if p.source == nil {
 		return diag.Pos{}
 	}
-	return p.file.AtLine(p.line, p.column)
+	start := p.starts[min(p.line, len(p.starts))-1]
+	rest := diag.File{Text: p.file.Text[start:]}
+	return p.file.At(start + rest.AtLine(1, p.column).Offset)
 }
 
 // Pos returns the position of the key.

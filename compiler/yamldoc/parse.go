@@ -17,15 +17,16 @@ const MaxNodes = 5_000_000
 // Parse reads a file of one YAML document. An empty file gives a nil node.
 func Parse(file *diag.File) (*Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(file.Text))
+	source := newSource(file)
 	var root *Node
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, syntaxError(file, err)
+			return nil, source.syntaxError(err)
 		}
-		c := converter{file: file}
+		c := converter{source: source}
 		node := c.convert(document.Content[0])
 		switch {
 		case len(c.errs) > 0:
@@ -41,7 +42,7 @@ func Parse(file *diag.File) (*Node, error) {
 }
 
 type converter struct {
-	file     *diag.File
+	source   *source
 	errs     diag.List
 	anchored map[*yaml.Node]anchor
 	count    int
@@ -52,7 +53,7 @@ type anchor struct {
 	size int
 }
 
-func (c *converter) place(y *yaml.Node) place { return place{c.file, y.Line, y.Column} }
+func (c *converter) place(y *yaml.Node) place { return place{c.source, y.Line, y.Column} }
 
 func (c *converter) fail(y *yaml.Node, format string, args ...any) *diag.Message {
 	message := diag.Errorf(c.place(y).pos(), format, args...)

@@ -118,7 +118,12 @@ func FuzzParse(f *testing.F) {
 		if err != nil && !strings.HasPrefix(err.Error(), "f.yml:") {
 			t.Fatalf("an error without a place: %v", err)
 		}
-		same := node.MapScalars(func(_ string, scalar *Node) *Node { return scalar })
+		same := node.MapScalars(func(_ string, scalar *Node) *Node {
+			if pos := scalar.Pos(); pos.Known() && pos != pos.File.AtLine(scalar.line, scalar.column) && scalar.line < len(scalar.starts) {
+				t.Fatalf("line %d is at %v", scalar.line, pos)
+			}
+			return scalar
+		})
 		if value.Repr(same.Value()) != value.Repr(node.Value()) {
 			t.Fatal("a copy differs")
 		}

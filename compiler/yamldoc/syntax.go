@@ -11,12 +11,12 @@ import (
 )
 
 // syntaxError explains err without quoting the file, which may hold passwords.
-func syntaxError(file *diag.File, err error) error {
+func (s *source) syntaxError(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.HasPrefix(text, "line ") {
 		_, text, _ = strings.Cut(text, ": ")
 	}
-	start, line := faultyLine(file.Text, err)
+	start, line := s.faultyLine(err)
 	content := strings.TrimLeft(line, " ")
 	column := len(line) - len(content)
 	hint := "check the indentation from this line on, and quote values that hold ': ' or start with '{{'"
@@ -33,16 +33,13 @@ func syntaxError(file *diag.File, err error) error {
 	case strings.Contains(text, "end of stream"):
 		hint = "close the quotes that open on this line"
 	}
-	return diag.Errorf(file.At(start+max(column, 0)), "invalid YAML: %s", text).WithHint("%s", hint)
+	return diag.Errorf(s.file.At(start+max(column, 0)), "invalid YAML: %s", text).WithHint("%s", hint)
 }
 
 // faultyLine returns the line that brings err about, and its offset. The parser names only the
 // start of the enclosing block, so this finds the shortest beginning of text that fails alike.
-func faultyLine(text string, err error) (start int, line string) {
-	starts := []int{0}
-	for line := range strings.Lines(text) {
-		starts = append(starts, starts[len(starts)-1]+len(line))
-	}
+func (s *source) faultyLine(err error) (start int, line string) {
+	text, starts := s.file.Text, s.starts
 	i := sort.Search(len(starts)-2, func(i int) bool { return firstProblem(text[:starts[i+1]]) == err.Error() })
 	return starts[i], text[starts[i]:starts[i+1]]
 }
