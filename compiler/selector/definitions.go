@@ -71,7 +71,7 @@ func (d *definitions) expression(name string, pos diag.Pos) *expression {
 		names := slices.Sorted(maps.Keys(d.bodies))
 		message := diag.Errorf(pos, "the project has no selector named '%s'", name).WithHint("define it in selectors.yml")
 		if len(names) > 0 {
-			message.WithHint("selectors.yml defines %s", strings.Join(names, ", ")).WithSuggestion(name, names)
+			message = message.WithHint("selectors.yml defines %s", strings.Join(names, ", ")).WithSuggestion(name, names)
 		}
 		d.messages.Add(message)
 		return &expression{operator: union}

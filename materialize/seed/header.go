@@ -19,6 +19,8 @@ type header struct {
 	line  int
 	// lone is true if only the first of several cells is filled, as in a spreadsheet's title.
 	lone bool
+	// firstUnnamed is the first column without a name, the leftmost aside, or 0.
+	firstUnnamed int
 }
 
 // readHeader chooses the delimiter and reads up to the end of the first row that holds anything.
@@ -103,6 +105,7 @@ func (r *reader) asHeader(filled int) (header, error) {
 			base = strings.TrimSpace(base)
 		}
 		if base == "" {
+			h.firstUnnamed = cmp.Or(h.firstUnnamed, i)
 			base = strings.Repeat(string(rune('a'+i%26)), i/26+1)
 		}
 		name := base

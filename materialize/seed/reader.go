@@ -50,6 +50,7 @@ type reader struct {
 	cells          []cell
 	line, nextLine int
 
+	heldBack  int // rows without values that are not yet visited
 	lineEnds  lineEnds
 	anyQuoted bool
 	// irregular is set by what DuckDB's strict reading would refuse or read otherwise.

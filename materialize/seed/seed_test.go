@@ -168,7 +168,9 @@ func TestForms(t *testing.T) {
 		{name: "only the header suggests", content: "dish\nsoup\nsalt;pepper\n", want: "dish VARCHAR / soup / salt;pepper"},
 		{name: "missing values", content: "id,paid,note\n1,true,NA\n2,,None\n3,null,null\n4,false,\n",
 			want: "id INTEGER, paid BOOLEAN, note VARCHAR / 1|true|NA / 2|∅|None / 3|∅|null / 4|false|∅"},
-		{name: "a row of missing values", content: "a,b\n1,2\n,\n", want: "a INTEGER, b INTEGER / 1|2 / ∅|∅"},
+		{name: "a row of missing values", content: "a,b\n,\n1,2\nNULL,\n", want: "a INTEGER, b INTEGER / ∅|∅ / 1|2 / ∅|∅"},
+		{name: "nothing but missing values", content: "a,b\n,\n", want: "a INTEGER, b INTEGER / ∅|∅"},
+		{name: "a spreadsheet's leftover rows", content: "id,town\n1,Ely\n2,Bath\n,\n,\n", want: clean},
 		{name: "one column", content: "a\n1\n\n2\n\n", want: "a INTEGER / 1 / ∅ / 2"},
 		{name: "header only", content: "a,b", want: "a INTEGER, b INTEGER"},
 		{name: "odd names", content: "x,,x,X, y,it's\n", want: "x INTEGER, b INTEGER, x_2 INTEGER, X_3 INTEGER,  y INTEGER, it's INTEGER"},
@@ -216,10 +218,19 @@ func TestErrors(t *testing.T) {
 	}
 }
 
-func TestWarnsOfNullWordsKeptAsText(t *testing.T) {
-	table, _, err := load(connect(t), writeSeed(t, filepath.Join(t.TempDir(), "s.csv"), "a,b\n1,x\nnull,null\n", graph.SeedConfig{}))
-	if err != nil || len(table.Warnings) != 1 || table.Warnings[0].Pos.String() != "seeds/s.csv:3:6" {
-		t.Fatalf("got %v, %v", table, err)
+func TestWarnings(t *testing.T) {
+	conn, path := connect(t), filepath.Join(t.TempDir(), "s.csv")
+	for content, want := range map[string]string{
+		"a,b\n1,x\nnull,null\n":         "seeds/s.csv:3:6: warning: column b is text",
+		"a,b\n1,x\n,\n,\n":              "left out 2 rows",
+		"Who,,Sums\nid,name,n\n1,x,2\n": "column 2 has no name",
+		"Sales\na;b\n1;2\n":             "every row holds a semicolon",
+		"n;price\n1.200;1,5\n":          "column n stays text",
+	} {
+		table, _, err := load(conn, writeSeed(t, path, content, graph.SeedConfig{}))
+		if err != nil || len(table.Warnings) != 1 || !strings.Contains(table.Warnings.Error(), want) {
+			t.Errorf("%q: got %v, %v", content, table, err)
+		}
 	}
 }
 

@@ -37,37 +37,53 @@ func (s source) scan(ctx context.Context, begin func(header), visit func(*reader
 		return nil, err
 	}
 	begin(h)
-	rows, blanks, mayBeTitle := 0, 0, h.lone
+	return r, r.scanRows(ctx, h, visit)
+}
+
+// scanRows holds back each row without values until a row with some follows, because editors and
+// spreadsheets leave such rows at the end. In a file of one column that is an empty line.
+func (r *reader) scanRows(ctx context.Context, h header, visit func(*reader) error) error {
+	width, rows, mayBeTitle := len(h.names), 0, h.lone
+	empty := &reader{cells: make([]cell, width)}
+	release := func() (err error) {
+		for ; r.heldBack > 0 && err == nil; r.heldBack-- {
+			err = visit(empty)
+		}
+		return err
+	}
 	for count := 0; ; count++ {
 		if count%rowsPerCheck == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
-		if more, err := r.next(); err != nil || !more {
-			return r, err
-		}
-		if r.isBlank() {
-			blanks++
-			r.irregular = r.irregular || len(h.names) == 1 || r.cells[0].end > 0
+		switch more, err := r.next(); {
+		case err != nil:
+			return err
+		case !more && rows == 0 && width > 1:
+			return release() // a seed with nothing else has them on purpose
+		case !more:
+			return nil
+		case r.isBlank() && width > 1:
+			r.irregular = r.irregular || r.cells[0].end > 0
+			continue
+		case len(r.cells) != width:
+			return h.wrongWidth(r, rows == 0)
+		case r.isBlank() || r.cells[width-1].end == (width-1)*len(r.delimiter):
+			r.irregular = r.irregular || width == 1
+			r.heldBack++
 			continue
 		}
-		if len(r.cells) != len(h.names) {
-			return nil, h.wrongWidth(r, rows == 0)
-		}
-		if mayBeTitle && r.filledCells() > 0 {
+		if mayBeTitle {
 			if err := h.checkTitle(r); err != nil {
-				return nil, err
+				return err
 			}
-			mayBeTitle = r.filledCells() == 1 && rows < rowsPerCheck
+			mayBeTitle = r.filledCells() < 2 && rows < rowsPerCheck
 		}
-		// In a file of one column, an empty line between values is how a missing one is written.
-		for ; blanks > 0 && len(h.names) == 1; blanks-- {
-			if err := visit(&reader{source: s, cells: []cell{{}}, line: r.line}); err != nil {
-				return nil, err
-			}
+		rows++
+		if err := release(); err != nil {
+			return err
 		}
-		rows, blanks = rows+1, 0
 		if err := visit(r); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }
@@ -105,8 +121,12 @@ func (t *Table) survey(ctx context.Context) error {
 	}
 	t.layout.delimiter, t.layout.lineEnds = r.delimiter, r.lineEnds
 	t.layout.singleQuoted = seen.singleQuoted && !seen.strayApostrophe && !r.anyQuoted
-	t.layout.plain = !r.irregular && !r.decoded && !t.source.backslashEscapes && !t.layout.singleQuoted &&
+	t.layout.plain = !r.irregular && r.heldBack == 0 && !r.decoded && !t.source.backslashEscapes && !t.layout.singleQuoted &&
 		(r.lineEnds == lf || r.lineEnds == crlf) && strings.Contains(",;\t|", r.delimiter)
+	if r.heldBack > 0 && len(t.columns) > 1 {
+		t.Warnings.Add(diag.Warnf(head.pos, "left out %s of only delimiters at the end of the seed", plural(r.heldBack, "row")).
+			WithHint("remove such rows, or write NULL in a row that is meant to be there"))
+	}
 	t.conclude(head, seen)
 	return nil
 }
@@ -120,6 +140,9 @@ func (t *Table) conclude(head header, seen clues) {
 				WithHint("declare its type under column_types, or convert it in a model"))
 		}
 		t.Fields = append(t.Fields, graph.Field{Name: c.name, Type: c.settle()})
+		if i > 0 && i == head.firstUnnamed && c.class == textual && c.declared == "" {
+			t.Warnings.Add(diag.Warnf(head.pos, "column %d has no name, and is called %s", i+1, c.name).WithHint(titleHint))
+		}
 		if c.keepsNullWord() {
 			t.Warnings.Add(diag.Warnf(c.nullWord(), "column %s is text, so this word is kept as text", c.name).
 				WithHint("for a missing value leave the field empty or write NULL"))
