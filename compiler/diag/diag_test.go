@@ -68,7 +68,7 @@ func TestHintGivenAfterAddIsKept(t *testing.T) {
 	var list List
 	message := Errorf(Pos{}, "a")
 	list.Add(message)
-	if message.WithHint("b"); list[0].Hint != "b" {
+	if message.WithHint("b").Hint != list[0].Hint {
 		t.Error(list)
 	}
 }

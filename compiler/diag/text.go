@@ -149,7 +149,7 @@ func (t Text) ErrorAt(offset int, format string, args ...any) *Message {
 	}
 	message := Errorf(caller, format, args...)
 	if origin.InUserFile() && origin != caller {
-		message.WithNote(origin, "the SQL comes from a macro")
+		message = message.WithNote(origin, "the SQL comes from a macro")
 	}
 	return message
 }

@@ -27,13 +27,13 @@ func (pkg *Package) Dependencies() ([]*yamldoc.Node, error) {
 			switch {
 			case entry.Value.IsNull():
 			case entry.Key == "projects" && len(entry.Value.Items) > 0:
-				r.refuse(entry.Pos(), "dependencies on other 'projects'").WithHint("list the project under 'packages', or declare its tables as sources")
+				r.refuse(entry.Pos(), "dependencies on other 'projects'").hint("list the project under 'packages', or declare its tables as sources")
 			case entry.Key == "packages" && listed != nil:
-				r.fail(entry.Pos(), "both packages.yml and dependencies.yml list packages").WithHint("keep one list")
+				r.fail(entry.Pos(), "both packages.yml and dependencies.yml list packages").hint("keep one list")
 			case entry.Key == "packages":
 				listed = entry.Value
 			case diag.Closest(entry.Key, []string{"packages"}) != "":
-				r.fail(entry.Pos(), "the key '%s' is unknown", entry.Key).WithHint("did you mean 'packages'?")
+				r.fail(entry.Pos(), "the key '%s' is unknown", entry.Key).hint("did you mean 'packages'?")
 			}
 		}
 	}
@@ -59,10 +59,10 @@ func (p *Project) readInstalled(r *reader) {
 		case err != nil:
 			r.errs.Add(err)
 		case pkg.Name == "":
-			r.fail(diag.Pos{}, "%s is not a package: it has no %s with a name", p.Relative(dir), dbtFile).WithHint("remove the folder and run `xform deps`")
+			r.fail(diag.Pos{}, "%s is not a package: it has no %s with a name", p.Relative(dir), dbtFile).hint("remove the folder and run `xform deps`")
 		case byName[pkg.Name] != nil:
 			r.fail(pkg.Settings.Get("name").Pos(), "two packages are named '%s'", pkg.Name).
-				WithNote(byName[pkg.Name].Settings.Get("name").Pos(), "the other is").WithHint("remove one of them, or run `xform deps`")
+				note(byName[pkg.Name].Settings.Get("name").Pos(), "the other is").hint("remove one of them, or run `xform deps`")
 		default:
 			r.readPaths(pkg)
 			byName[pkg.Name] = pkg
@@ -87,6 +87,6 @@ func (p *Project) checkInstalled(r *reader, installed int) {
 	}
 	if len(origins) > installed {
 		r.fail(listed[0].Pos(), "packages are not installed: %d listed here, %d found in %s", len(origins), installed, p.Relative(p.PackagesPath)).
-			WithHint("run `xform deps`")
+			hint("run `xform deps`")
 	}
 }

@@ -64,10 +64,10 @@ func (p *Project) findProfile(r *reader, cwd string, namedAt diag.Pos) *yamldoc.
 	case name == "":
 		return nil
 	case folder == nil && p.Options.ProfilesDir != "":
-		r.fail(diag.Pos{}, "there is no %s in %s", profilesFile, p.Options.ProfilesDir).WithHint("check --profiles-dir and DBT_PROFILES_DIR")
+		r.fail(diag.Pos{}, "there is no %s in %s", profilesFile, p.Options.ProfilesDir).hint("check --profiles-dir and DBT_PROFILES_DIR")
 		return nil
 	case folder == nil && p.Options.Profile != "":
-		r.fail(diag.Pos{}, "there is no %s to hold the profile '%s'", profilesFile, name).WithHint("pass --profiles-dir, or leave out --profile")
+		r.fail(diag.Pos{}, "there is no %s to hold the profile '%s'", profilesFile, name).hint("pass --profiles-dir, or leave out --profile")
 		return nil
 	case folder == nil:
 		return nil
@@ -82,10 +82,10 @@ func (p *Project) findProfile(r *reader, cwd string, namedAt diag.Pos) *yamldoc.
 		namedAt = diag.Pos{}
 	}
 	missing := r.fail(namedAt, "%s has no profile '%s'", folder.Prefix+profilesFile, name).
-		WithHint("it has: %s", cmp.Or(strings.Join(names, ", "), "none")).WithSuggestion(name, names)
+		hint("it has: %s", cmp.Or(strings.Join(names, ", "), "none")).suggest(name, names)
 	if shared && p.Options.Profile == "" {
-		missing.Warning = true
-		missing.Text += ", so xform uses " + p.defaultDatabase() + ".duckdb in the project"
+		missing.message.Warning = true
+		missing.message.Text += ", so xform uses " + p.defaultDatabase() + ".duckdb in the project"
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (p *Project) chooseOutput(r *reader, profile *yamldoc.Node) *yamldoc.Node {
 	}
 	outputs := r.entries(profile.Get("outputs"))
 	if len(outputs) == 0 {
-		r.fail(profile.Pos(), "the profile '%s' has no 'outputs'", p.Target.Profile).WithHint("add one, such as `outputs: {dev: {type: duckdb, path: dev.duckdb}}`")
+		r.fail(profile.Pos(), "the profile '%s' has no 'outputs'", p.Target.Profile).hint("add one, such as `outputs: {dev: {type: duckdb, path: dev.duckdb}}`")
 		return nil
 	}
 	for _, entry := range outputs {
@@ -120,7 +120,7 @@ func (p *Project) chooseOutput(r *reader, profile *yamldoc.Node) *yamldoc.Node {
 		return output
 	}
 	r.fail(chosenAt, "the profile '%s' has no target '%s'", p.Target.Profile, p.Target.Name).
-		WithHint("it has: %s", strings.Join(keys(outputs), ", ")).WithSuggestion(p.Target.Name, keys(outputs))
+		hint("it has: %s", strings.Join(keys(outputs), ", ")).suggest(p.Target.Name, keys(outputs))
 	return nil
 }
 
@@ -136,7 +136,7 @@ func (p *Project) defaultTarget(r *reader) {
 	t := &p.Target
 	if t.Name = cmp.Or(t.Name, "dev"); t.Name != "dev" {
 		r.fail(diag.Pos{}, "there is no target '%s': without a profile the only target is 'dev'", t.Name).
-			WithHint("define targets in %s and name the profile in the project's settings", profilesFile)
+			hint("define targets in %s and name the profile in the project's settings", profilesFile)
 	}
 	t.Profile = cmp.Or(t.Profile, p.Root.Name)
 	t.Database, t.Schema, t.Threads = p.defaultDatabase(), "main", p.Options.Threads

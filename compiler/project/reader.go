@@ -14,13 +14,28 @@ type reader struct {
 	errs    diag.List
 }
 
-func (r *reader) fail(pos diag.Pos, format string, args ...any) *diag.Message {
-	message := diag.Errorf(pos, format, args...)
-	r.errs.Add(message)
-	return message
+// noted is a message that the reader has kept, and that can still be added to.
+type noted struct{ message *diag.Message }
+
+func (n noted) hint(format string, args ...any) noted {
+	return noted{n.message.WithHint(format, args...)}
 }
 
-func (r *reader) refuse(pos diag.Pos, feature string) *diag.Message {
+func (n noted) note(pos diag.Pos, text string) noted {
+	return noted{n.message.WithNote(pos, "%s", text)}
+}
+
+func (n noted) suggest(name string, candidates []string) noted {
+	return noted{n.message.WithSuggestion(name, candidates)}
+}
+
+func (r *reader) fail(pos diag.Pos, format string, args ...any) noted {
+	message := diag.Errorf(pos, format, args...)
+	r.errs.Add(message)
+	return noted{message}
+}
+
+func (r *reader) refuse(pos diag.Pos, feature string) noted {
 	return r.fail(pos, "xform does not support %s", feature)
 }
 
@@ -33,7 +48,7 @@ func (r *reader) setting(pkg *Package, key string) *yamldoc.Node {
 
 func (r *reader) is(node *yamldoc.Node, kind yamldoc.Kind, wanted string) bool {
 	if !node.IsNull() && node.Kind != kind {
-		r.fail(node.Pos(), "expected %s here", wanted).WithHint("check the indentation, and quote a value that starts with '{{'")
+		r.fail(node.Pos(), "expected %s here", wanted).hint("check the indentation, and quote a value that starts with '{{'")
 	}
 	return !node.IsNull() && node.Kind == kind
 }

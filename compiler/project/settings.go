@@ -32,7 +32,7 @@ func (p *Project) ReadPackage(dir string) (*Package, error) {
 	name := r.setting(pkg, "name")
 	if pkg.Name = r.text(name); pkg.Name != "" && pkg.Name != identifier(pkg.Name) {
 		r.fail(name.Pos(), "'%s' cannot be the name of a project", pkg.Name).
-			WithHint("use letters, digits and underscores, such as '%s'", identifier(pkg.Name))
+			hint("use letters, digits and underscores, such as '%s'", identifier(pkg.Name))
 	}
 	return pkg, r.errs.Err()
 }
@@ -61,7 +61,7 @@ func (r *reader) checkSettingKeys(settings *yamldoc.Node) {
 	for _, entry := range settings.Fields() {
 		switch {
 		case entry.Key == "mounts" || entry.Key == "schedules" || entry.Key == "notifications":
-			r.refuse(entry.Pos(), "'"+entry.Key+"'").WithHint("remove this key")
+			r.refuse(entry.Pos(), "'"+entry.Key+"'").hint("remove this key")
 		case !slices.Contains(known, entry.Key):
 			r.errs.Add(diag.Warnf(entry.Pos(), "the setting '%s' is unknown and has no effect", entry.Key).WithSuggestion(entry.Key, known))
 		}

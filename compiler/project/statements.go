@@ -88,7 +88,7 @@ func (r *reader) secretStatements(output *yamldoc.Node) (statements []diag.Text)
 	if provider := output.Get("use_credential_provider"); r.text(provider) == "aws" {
 		secrets = append(secrets, provider.With(value.NewDict("type", "s3", "provider", "credential_chain")))
 	} else if provider.Text() != "" {
-		r.fail(provider.Pos(), "'use_credential_provider' can only be 'aws'").WithHint("describe other providers under 'secrets'")
+		r.fail(provider.Pos(), "'use_credential_provider' can only be 'aws'").hint("describe other providers under 'secrets'")
 	}
 	for i, secret := range secrets {
 		fields := []string{"type " + nameSQL(r.required(secret, "type", "a secret"))}
@@ -136,7 +136,7 @@ func (p *Project) attachStatements(r *reader, attach *yamldoc.Node) (statements 
 		}
 		name := cmp.Or(alias, databaseName(location))
 		if isReservedDatabase(name) {
-			r.fail(attachment.Pos(), "DuckDB keeps the name '%s' for itself", name).WithHint("rename the file, or give it another 'alias'")
+			r.fail(attachment.Pos(), "DuckDB keeps the name '%s' for itself", name).hint("rename the file, or give it another 'alias'")
 		}
 		names = append(names, name)
 		statements = append(statements, attachStatement(location, alias, r.attachOptions(attachment), attachment.Pos()))
@@ -154,7 +154,7 @@ func (r *reader) attachOptions(attachment *yamldoc.Node) (options []string) {
 				WithHint("options of ATTACH go under 'options'").WithSuggestion(entry.Key, known))
 		case entry.Key != "type" && entry.Key != "secret" && entry.Key != "read_only", !value.Truthy(entry.Value.Value()):
 		case attachment.Get("options").Get(entry.Key) != nil:
-			r.fail(entry.Pos(), "'%s' is set both here and under 'options'", entry.Key).WithHint("remove one of them")
+			r.fail(entry.Pos(), "'%s' is set both here and under 'options'", entry.Key).hint("remove one of them")
 		default:
 			entries = append(entries, entry)
 		}

@@ -20,7 +20,7 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 	t := &p.Target
 	if kind := r.required(output, "type", "the target '"+t.Name+"'"); kind != t.Type {
 		if !output.Get("type").IsNull() {
-			r.refuse(output.Get("type").Pos(), "targets of type '"+kind+"'").WithHint("add a target with `type: duckdb` and choose it with --target")
+			r.refuse(output.Get("type").Pos(), "targets of type '"+kind+"'").hint("add a target with `type: duckdb` and choose it with --target")
 		}
 		return
 	}
@@ -42,12 +42,12 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 	own := databaseName(spelled)
 	if own == "" || isReservedDatabase(own) {
 		r.fail(output.Get("path").Pos(), "a database file cannot be named '%s': DuckDB keeps the names main, system and temp, and needs a name", path.Base(spelled)).
-			WithHint("rename the file, for example to dev.duckdb")
+			hint("rename the file, for example to dev.duckdb")
 	}
 	t.Database = cmp.Or(r.text(output.Get("database")), own)
 	if t.Database != own && !slices.Contains(attached, t.Database) {
 		r.fail(output.Get("database").Pos(), "the database '%s' is neither the one at 'path' nor an attached one", t.Database).
-			WithHint("remove this line, or set it to '%s'", own)
+			hint("remove this line, or set it to '%s'", own)
 	}
 	t.Fields = p.targetFields(output, spelled)
 }
@@ -61,7 +61,7 @@ func (r *reader) checkOutputKeys(output *yamldoc.Node) {
 		case slices.Contains(known, entry.Key):
 		case slices.Contains(refused, entry.Key):
 			if value.Truthy(entry.Value.Value()) {
-				r.refuse(entry.Pos(), "'"+entry.Key+"' in a profile").WithHint("remove it, or choose another target with --target")
+				r.refuse(entry.Pos(), "'"+entry.Key+"' in a profile").hint("remove it, or choose another target with --target")
 			}
 		default:
 			r.errs.Add(diag.Warnf(entry.Pos(), "a DuckDB target has no key '%s', so it has no effect", entry.Key).WithSuggestion(entry.Key, known))
@@ -93,7 +93,7 @@ func scheme(location string) string {
 func (p *Project) locate(r *reader, node *yamldoc.Node, location string) string {
 	kind := scheme(location)
 	if kind == "md" || kind == "motherduck" {
-		r.refuse(node.Pos(), "MotherDuck").WithHint("use a local DuckDB file")
+		r.refuse(node.Pos(), "MotherDuck").hint("use a local DuckDB file")
 	}
 	if kind != "" || strings.HasPrefix(location, inMemory) {
 		return location
@@ -158,11 +158,11 @@ func (p *Project) readCatalogs(r *reader) {
 		case location == "":
 			r.fail(entry.Pos(), "the catalog '%s' needs the path of a DuckDB file", entry.Key)
 		case isReservedDatabase(entry.Key):
-			r.fail(entry.Pos(), "DuckDB keeps the name '%s' for itself", entry.Key).WithHint("rename the catalog")
+			r.fail(entry.Pos(), "DuckDB keeps the name '%s' for itself", entry.Key).hint("rename the catalog")
 		case isTarget && file != p.Target.Path:
-			r.fail(entry.Pos(), "'%s' is already the name of the target's database", entry.Key).WithHint("remove this entry, or rename the target's file")
+			r.fail(entry.Pos(), "'%s' is already the name of the target's database", entry.Key).hint("remove this entry, or rename the target's file")
 		case !isTarget && file == p.Target.Path && file != inMemory:
-			r.fail(entry.Value.Pos(), "this file is the target's database, which is open as '%s'", databaseName(file)).WithHint("give the catalog a file of its own")
+			r.fail(entry.Value.Pos(), "this file is the target's database, which is open as '%s'", databaseName(file)).hint("give the catalog a file of its own")
 		case !isTarget:
 			p.Target.Setup = append(p.Target.Setup, attachStatement(file, entry.Key, nil, entry.Pos()))
 		}

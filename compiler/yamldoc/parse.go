@@ -55,10 +55,8 @@ type anchor struct {
 
 func (c *converter) place(y *yaml.Node) place { return place{c.source, y.Line, y.Column} }
 
-func (c *converter) fail(y *yaml.Node, format string, args ...any) *diag.Message {
-	message := diag.Errorf(c.place(y).pos(), format, args...)
-	c.errs = append(c.errs, message)
-	return message
+func (c *converter) fail(y *yaml.Node, format string, args ...any) {
+	c.errs.Add(diag.Errorf(c.place(y).pos(), format, args...))
 }
 
 func (c *converter) convert(y *yaml.Node) *Node {
@@ -114,7 +112,7 @@ func (c *converter) entries(y *yaml.Node) []Entry {
 		}
 		typed := c.convert(key)
 		if typed.Kind != Scalar {
-			c.fail(key, "a mapping key must be a plain value").WithHint("put quotes around a value that starts with '{{'")
+			c.errs.Add(diag.Errorf(c.place(key).pos(), "a mapping key must be a plain value").WithHint("put quotes around a value that starts with '{{'"))
 			continue
 		}
 		entry := Entry{Key: key.Value, Value: node, key: typed.Scalar, place: c.place(key)}
