@@ -109,7 +109,7 @@ func (e *evaluator) defineCalled(k kind, name, queryOrConfig goja.Value) goja.Va
 	if name != nil {
 		e.setKey(a, "name", e.export(name))
 	}
-	if object, ok := queryOrConfig.(*goja.Object); ok && object.ClassName() == "Object" {
+	if object, ok := queryOrConfig.(*goja.Object); ok && !isFunction(object) && !isArray(object) {
 		config := e.export(object).(*value.Dict)
 		if k != view {
 			config.Delete("type")

@@ -37,10 +37,10 @@ func (e *evaluator) exportWithin(v goja.Value, depth int, budget *int) any {
 	case *goja.Symbol:
 		return opaque{}
 	case *goja.Object:
-		switch v.ClassName() {
-		case "Function":
+		switch {
+		case isFunction(v):
 			return opaque{}
-		case "Array":
+		case isArray(v):
 			list := value.NewList()
 			for _, item := range e.items(v) {
 				list.Items = append(list.Items, e.exportWithin(item, depth-1, budget))
@@ -59,6 +59,11 @@ func (e *evaluator) exportWithin(v goja.Value, depth int, budget *int) any {
 		return int(n)
 	}
 	return v.Export()
+}
+
+func isFunction(v goja.Value) bool {
+	_, ok := goja.AssertFunction(v)
+	return ok
 }
 
 func isArray(v goja.Value) bool {

@@ -40,6 +40,8 @@ func TestMistakes(t *testing.T) {
 		{"long.js", "'x'.repeat(2 ** 40)", "long.js:1:11: error: this text is longer"},
 		{"rope.sqlx", "js {let s = 'x'; for (let i = 0; i < 40; i++) s += s}\n${s}", "rope.sqlx:1:1: error: this text is longer"},
 		{"odd.js", "throw {toString() { throw 1 }}", "odd.js:1:1: error: the script failed"},
+		{"locale.js", "new Date().toLocaleDateString('en-CA')", "locale.js:1:30: error: toLocaleDateString() is not supported"},
+		{"async.js", "publish('async', async () => 'select 1')", "async.js:1:8: error: SQL must be a string"},
 		{"esm.js", "import x from 'y'", "esm.js:1:1: error: JavaScript syntax error|require()"},
 		{"fs.js", "require('fs')", "fs.js:1:8: error: cannot find the module 'fs'"},
 		{"up.js", "require('../../beside.json')", "up.js:1:8: error: '../../beside.json' is outside the project"},

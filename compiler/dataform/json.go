@@ -15,7 +15,7 @@ import (
 // WriteJSON writes the compiled graph as Dataform's CLI prints it, under Dataform's own names.
 func (f *Frontend) WriteJSON(w io.Writer) error {
 	s := f.live
-	if len(s.actions) > 0 && s.errs.Err() == nil && (s.reads.names || f.variants.live.naming != f.variants.printed.naming) {
+	if len(s.actions) > 0 && (s.reads.names || f.variants.live.naming != f.variants.printed.naming) {
 		s = f.under(f.variants.printed)
 	}
 	lists := map[string][]any{}
@@ -27,7 +27,7 @@ func (f *Frontend) WriteJSON(w io.Writer) error {
 	for _, list := range []string{"tables", "operations", "assertions", "declarations", "tests"} {
 		put(compiled, list, value.NewList(lists[list]...))
 	}
-	compiled.Update(value.NewDict("projectConfig", s.settings.json(), "graphErrors", errorsJSON(s.errs), "dataformCoreVersion", coreVersion, "jitData", value.NewDict()))
+	compiled.Update(value.NewDict("projectConfig", s.settings.json(), "graphErrors", errorsJSON(slices.Concat(f.live.errs, s.errs).Err()), "dataformCoreVersion", coreVersion, "jitData", value.NewDict()))
 	put(compiled, "targets", value.NewList(lists["targets"]...))
 
 	var out bytes.Buffer
@@ -62,16 +62,13 @@ func (s settings) json() *value.Dict {
 	return put(config, "vars", s.vars)
 }
 
-func errorsJSON(errs diag.List) *value.Dict {
+func errorsJSON(err error) *value.Dict {
+	var errs diag.List
+	errs.Add(err)
 	list := value.NewList()
 	for _, message := range errs {
-		if !message.Warning {
-			name := ""
-			if message.Pos.Known() {
-				name = message.Pos.File.Path
-			}
-			list.Items = append(list.Items, object("fileName", name, "message", message.Text, "stack", message.Error()))
-		}
+		file := cmp.Or(message.Pos.File, &diag.File{})
+		list.Items = append(list.Items, object("fileName", file.Path, "message", message.Text, "stack", message.Error()))
 	}
 	return object("compilationErrors", list)
 }

@@ -152,21 +152,24 @@ func (e *evaluator) call(function goja.Callable, args ...goja.Value) goja.Value 
 func (e *evaluator) report(step diag.Pos, err error) {
 	var stack []goja.StackFrame
 	message := diag.Errorf(diag.Pos{}, "the script failed")
-	switch thrown := err.(type) {
-	case *goja.InterruptedError:
-		stack, message = thrown.Stack(), e.watch.reason.Load()
-	case *goja.StackOverflowError:
-		stack = thrown.Stack()
+	var interrupted *goja.InterruptedError
+	var overflow *goja.StackOverflowError
+	var thrown *goja.Exception
+	// Unwrapping or printing a thrown value runs its code, which may fail in turn.
+	defer func() {
+		if recover() != nil {
+			e.errs.Add(diag.Wrap(step, message))
+		}
+	}()
+	switch {
+	case errors.As(err, &interrupted):
+		stack, message = interrupted.Stack(), e.watch.reason.Load()
+	case errors.As(err, &overflow):
+		stack = overflow.Stack()
 		message = diag.Errorf(diag.Pos{}, "functions call each other more than %d deep", e.limits.calls).WithHint("look for a recursion that never ends")
-	case *goja.Exception:
+	case errors.As(err, &thrown):
 		stack = thrown.Stack()
 		var list diag.List
-		// Reading a thrown value runs its code, which may fail in turn.
-		defer func() {
-			if recover() != nil {
-				e.errs.Add(diag.Wrap(step, message))
-			}
-		}()
 		if errors.As(err, &list) {
 			e.errs = append(e.errs, list...)
 			return

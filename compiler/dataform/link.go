@@ -103,7 +103,7 @@ func (e *evaluator) link() {
 		}
 	}
 	for _, a := range e.actions {
-		if a.kind != unitTest {
+		if e.watch.step.Store(new(a.pos)); a.kind != unitTest {
 			e.findParents(a, assertionsOf)
 		}
 	}

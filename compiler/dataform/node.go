@@ -25,6 +25,16 @@ func (e *evaluator) installNode() {
 	e.set(global, "process", e.toScript(value.NewDict("env", value.NewDict(), "argv", value.NewList(), "platform", "linux")))
 	e.modules[builtinModule("path")] = e.pathModule()
 
+	// The runtime has these, but ignores the locale and so gives other text than Node.
+	for class, methods := range map[string][]string{"Number": {"toLocaleString"}, "Date": {"toLocaleString", "toLocaleDateString", "toLocaleTimeString"}} {
+		for _, method := range methods {
+			e.set(e.prototype(class), method, func(goja.FunctionCall) goja.Value {
+				e.fail(diag.Errorf(diag.Pos{}, "%s() is not supported, as scripts have no locales", method).WithHint("use toISOString() or toFixed(), or format the value in SQL"))
+				return nil
+			})
+		}
+	}
+
 	// One call of these could take all memory before any limit is looked at.
 	e.guardLength("repeat", func(length, count float64) float64 { return length * count })
 	for _, name := range []string{"padStart", "padEnd"} {
@@ -32,8 +42,12 @@ func (e *evaluator) installNode() {
 	}
 }
 
+func (e *evaluator) prototype(class string) *goja.Object {
+	return e.vm.Get(class).ToObject(e.vm).Get("prototype").ToObject(e.vm)
+}
+
 func (e *evaluator) guardLength(method string, result func(length, argument float64) float64) {
-	prototype := e.vm.Get("String").ToObject(e.vm).Get("prototype").ToObject(e.vm)
+	prototype := e.prototype("String")
 	native, _ := goja.AssertFunction(prototype.Get(method))
 	e.set(prototype, method, func(call goja.FunctionCall) goja.Value {
 		if length := result(float64(len(e.text(call.This))), call.Argument(0).ToFloat()); length > float64(e.limits.text) {

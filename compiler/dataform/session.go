@@ -85,6 +85,7 @@ func (e *evaluator) run() {
 		e.loadTopLevel(name)
 	}
 
+	e.watch.step.Store(&diag.Pos{})
 	e.index()
 	for _, a := range e.actions {
 		if !e.attempt(a.pos, func() { e.evaluateAction(a) }) {
