@@ -122,12 +122,12 @@ func FuzzStructType(f *testing.F) {
 func TestCellsAreAgates(t *testing.T) {
 	day := time.Date(2024, 1, 2, 0, 0, 0, 0, time.UTC)
 	session := &fakeSession{
-		fields: fields("n", "INTEGER", "n", "DOUBLE", "d", "DATE", "t", "TIMESTAMP", "s", "STRUCT(d DATE, t TIMESTAMP[])", "i", "INTERVAL"),
-		rows:   [][]any{{1, 2.5, day, day, value.NewDict("d", day, "t", value.NewList(day)), 25 * time.Hour}},
+		fields: fields("n", "INTEGER", "n", "DOUBLE", "d", "DATE", "t", "TIMESTAMP", "s", "STRUCT(d DATE, t TIMESTAMP[])", "i", "INTERVAL", "l", "LIST"),
+		rows:   [][]any{{1, 2.5, day, day, value.NewDict("d", day, "t", value.NewList(day)), 25 * time.Hour, value.NewList(day, day.Add(time.Hour))}},
 	}
 	newWorld(t, adapter.Host{Session: session}).expect(t,
 		`{{ run_query('q')[0].values() }}`,
-		`(1, Decimal('2.5'), datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 0, 0), '{"d": "2024-01-02", "t": ["2024-01-02T00:00:00"]}', '1 day, 1:00:00')`,
+		`(1, Decimal('2.5'), datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 0, 0), '{"d": "2024-01-02", "t": ["2024-01-02T00:00:00"]}', '1 day, 1:00:00', '["2024-01-02", "2024-01-02T01:00:00"]')`,
 		`{% set r = run_query('q') %}{{ r.column_names[:2] }} {{ adapter.convert_type(r, 1) }} {{ adapter.convert_type(r, 2) }}`, `('n', 'n_2') float8 date`,
 	)
 }

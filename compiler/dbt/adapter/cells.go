@@ -82,14 +82,16 @@ func convertCell(cell any, sqlType string) (any, cellKind) {
 	return value.Str(cell), textKind
 }
 
+// convertTime goes by the value where the type does not tell, as with a bare STRUCT or LIST.
 func convertTime(t time.Time, sqlType string) (any, cellKind) {
+	isStamp := strings.Contains(sqlType, "TIMESTAMP")
 	switch {
-	case strings.Contains(sqlType, "TIMESTAMP"):
-		return pylib.DateTime(t, strings.Contains(sqlType, "WITH TIME ZONE") || strings.Contains(sqlType, "TIMESTAMPTZ")), dateTimeKind
-	case strings.Contains(sqlType, "DATE"):
+	case !isStamp && strings.Contains(sqlType, "TIME"):
+		return value.Str(pylib.TimeOfDay(t)), textKind
+	case !isStamp && t.Equal(t.Truncate(24*time.Hour)):
 		return pylib.Date(t), dateKind
 	}
-	return value.Str(pylib.TimeOfDay(t)), textKind
+	return pylib.DateTime(t, strings.Contains(sqlType, "WITH TIME ZONE") || strings.Contains(sqlType, "TIMESTAMPTZ")), dateTimeKind
 }
 
 // jsonable returns a nested value with the types that JSON lacks replaced.

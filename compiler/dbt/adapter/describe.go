@@ -72,7 +72,7 @@ func AcceptedValueSQL(v any, quote bool) (string, bool) {
 	}
 	text := value.Str(v)
 	if !quote {
-		return text, true
+		return text, !strings.EqualFold(strings.TrimSpace(text), "null")
 	}
 	// dbt pastes a value between quotes, so projects double the quotes inside it themselves.
 	if strings.Contains(text, "''") && !strings.Contains(strings.ReplaceAll(text, "''", ""), "'") {
