@@ -62,7 +62,7 @@ func (b *build) run(ctx context.Context) error {
 
 // survey looks at what has the node's name, and decides whether to extend or replace it.
 func (b *build) survey(ctx context.Context) (err error) {
-	b.record = ledger.Record{Relation: b.node.Relation, Node: b.node.ID, Materialized: b.node.Config.Materialized}
+	b.record = ledger.Record{Relation: b.node.Relation, Node: b.node.ID, Materialized: b.node.Config.Materialized, Invocation: b.Invocation.ID}
 	if !b.node.Writes() {
 		return nil
 	}

@@ -103,7 +103,7 @@ func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
 			return err
 		}
 		r.schedule(ctx, r.tasks(), r.perform)
-		return r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Compact(context.WithoutCancel(ctx), conn) })
+		return r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Close(context.WithoutCancel(ctx), conn) })
 	})
 }
 
@@ -158,14 +158,14 @@ func (r *Runner) createSchemas(ctx context.Context) error {
 }
 
 func (r *Runner) openLedger(ctx context.Context) error {
-	var databases []string
+	databases := []string{graph.FoldName(r.engine.Database())}
 	for _, node := range r.Selected {
 		if database := graph.FoldName(node.Relation.Database); node.Builds() && !slices.Contains(databases, database) {
 			databases = append(databases, database)
 		}
 	}
 	return r.withConn(ctx, func(conn engine.Conn) (err error) {
-		r.ledger, err = ledger.Open(ctx, conn, databases, r.Invocation.ID)
+		r.ledger, err = ledger.Open(ctx, conn, databases)
 		return err
 	})
 }

@@ -14,6 +14,8 @@ import (
 type Engine interface {
 	// Connect returns a connection with no transaction and no state left by an earlier user.
 	Connect(ctx context.Context) (Conn, error)
+	// Database returns the name of the target's own database.
+	Database() string
 	// Exists reports whether there is a database yet, without creating one.
 	Exists() bool
 	Syntax() Syntax

@@ -23,6 +23,8 @@ type Record struct {
 	Relation     graph.Relation        `json:"-"`
 	Node         string                `json:"-"`
 	Materialized graph.Materialization `json:"-"`
+	// Invocation is the run that built it.
+	Invocation string `json:"-"`
 
 	// Logic is what built an incremental table's rows.
 	Logic *Logic `json:"logic,omitempty"`
@@ -36,7 +38,7 @@ type Record struct {
 
 // Ledger is the records of the databases that a run writes. It is safe for concurrent use.
 type Ledger struct {
-	invocation string
+	Facts *Facts
 
 	mu       sync.Mutex
 	records  map[graph.Relation]Record
@@ -48,10 +50,28 @@ func table(database, name string) string {
 	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: name}.SQL()
 }
 
-// Open reads the ledgers of the databases, creating those that are missing.
-func Open(ctx context.Context, conn engine.Conn, databases []string, invocation string) (*Ledger, error) {
-	l := &Ledger{invocation: invocation, records: map[graph.Relation]Record{}, sequence: map[string]int{}, stale: map[string]bool{}}
-	for _, database := range databases {
+func newLedger() *Ledger {
+	return &Ledger{
+		Facts:   &Facts{values: map[string]string{}, changed: map[string]bool{}},
+		records: map[graph.Relation]Record{}, sequence: map[string]int{}, stale: map[string]bool{},
+	}
+}
+
+// Read returns a database's ledger, for looking only. It is empty if the database has none.
+func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, error) {
+	l := newLedger()
+	exists, err := l.read(ctx, conn, database)
+	if err == nil && exists {
+		err = l.Facts.read(ctx, conn, database)
+	}
+	return l, err
+}
+
+// Open reads the ledgers of the databases, creating those that are missing. The first database
+// is the target's own, which also holds the facts.
+func Open(ctx context.Context, conn engine.Conn, databases []string) (*Ledger, error) {
+	l := newLedger()
+	for i, database := range databases {
 		native, err := conn.Native(ctx, database)
 		if err != nil {
 			return nil, err
@@ -60,8 +80,13 @@ func Open(ctx context.Context, conn engine.Conn, databases []string, invocation 
 			continue
 		}
 		exists, err := l.read(ctx, conn, database)
+		if i == 0 {
+			l.Facts.database = database
+		}
 		if err == nil && !exists {
 			err = create(ctx, conn, database)
+		} else if err == nil && i == 0 {
+			err = l.Facts.read(ctx, conn, database)
 		}
 		if err != nil {
 			return nil, err
@@ -76,15 +101,14 @@ func create(ctx context.Context, conn engine.Conn, database string) error {
 		return err
 	}
 	defer conn.Rollback()
-	for _, statement := range []string{
-		"create schema if not exists " + graph.Relation{Database: database, Schema: graph.LedgerSchema}.SQL(),
+	err := runAll(ctx, conn,
+		"create schema if not exists "+graph.Relation{Database: database, Schema: graph.LedgerSchema}.SQL(),
 		fmt.Sprintf("create table %s as select %d as version", format.SQL(), Format),
-		"create table " + table(database, "builds") + ` (sequence bigint, schema_name varchar, relation_name varchar,
+		"create table "+table(database, "builds")+` (sequence bigint, schema_name varchar, relation_name varchar,
 			node_id varchar, materialized varchar, built_at timestamp, invocation_id varchar, details varchar)`,
-	} {
-		if _, err := conn.Run(ctx, diag.Plain(statement)); err != nil {
-			return err
-		}
+		"create table "+table(database, "facts")+" (key varchar, details varchar)")
+	if err != nil {
+		return err
 	}
 	conn.Created(graph.Stored{Relation: format})
 	return conn.Commit(ctx)
@@ -104,13 +128,14 @@ func (l *Ledger) read(ctx context.Context, conn engine.Conn, database string) (e
 		return true, diag.Errorf(diag.Pos{}, "the ledger of the database %s has format %v, and this xform knows format %d", database, found, Format).
 			WithHint("a newer xform wrote it: upgrade xform; nothing was changed")
 	}
-	rows, err := conn.Run(ctx, diag.Plain("select sequence, schema_name, relation_name, node_id, materialized, details from "+table(database, "builds")+" order by 1"))
+	rows, err := conn.Run(ctx, diag.Plain("select sequence, schema_name, relation_name, node_id, materialized, details, invocation_id from "+table(database, "builds")+" order by 1"))
 	if err != nil {
 		return true, err
 	}
 	for _, row := range rows.Values {
 		text := func(i int) string { return graph.CellText(row[i], "") }
 		record := Record{Relation: graph.Relation{Database: database, Schema: text(1), Name: text(2)}, Node: text(3), Materialized: graph.Materialization(text(4))}
+		record.Invocation = text(6)
 		if err := json.Unmarshal([]byte(text(5)), &record); err != nil {
 			return true, diag.Errorf(diag.Pos{}, "the ledger's record of %s is damaged: %v", record.Relation, err).
 				WithHint("delete its row from %s.builds", graph.LedgerSchema)
@@ -148,7 +173,7 @@ func (l *Ledger) Write(ctx context.Context, conn engine.Conn, record Record) err
 	q, key := sqlscan.QuoteString, record.Relation.Key()
 	_, err = conn.Run(ctx, diag.Plain(fmt.Sprintf("insert into %s values (%d, %s, %s, %s, %s, %s, %s, %s)",
 		table(record.Relation.Database, "builds"), sequence+1, q(key.Schema), q(key.Name), q(record.Node), q(string(record.Materialized)),
-		q(time.Now().UTC().Format("2006-01-02 15:04:05.000000")), q(l.invocation), q(string(details)))))
+		q(time.Now().UTC().Format("2006-01-02 15:04:05.000000")), q(record.Invocation), q(string(details)))))
 	return err
 }
 
@@ -165,13 +190,24 @@ func (l *Ledger) Committed(record Record) {
 	l.records[key] = record
 }
 
-// Compact deletes the rows that later ones have superseded. No other transaction may be open.
-func (l *Ledger) Compact(ctx context.Context, conn engine.Conn) error {
+// Close stores the facts, and deletes the rows that later ones have superseded. No other
+// transaction may be open.
+func (l *Ledger) Close(ctx context.Context, conn engine.Conn) error {
 	for database := range l.stale {
-		sql := fmt.Sprintf("delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)", table(database, "builds"))
-		if _, err := conn.Run(ctx, diag.Plain(sql)); err != nil {
+		compact := "delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)"
+		if err := runAll(ctx, conn, fmt.Sprintf(compact, table(database, "builds"))); err != nil {
 			return err
 		}
 	}
-	return nil
+	if l.Facts.database == "" || len(l.Facts.changed) == 0 {
+		return nil
+	}
+	if _, err := conn.Begin(ctx, graph.Relation{Database: l.Facts.database}); err != nil {
+		return err
+	}
+	defer conn.Rollback()
+	if err := l.Facts.save(ctx, conn); err != nil {
+		return err
+	}
+	return conn.Commit(ctx)
 }

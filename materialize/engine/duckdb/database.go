@@ -45,6 +45,9 @@ func Version() string { return mapping.LibraryVersion() }
 // Syntax implements engine.Engine.
 func (d *Database) Syntax() engine.Syntax { return syntax{} }
 
+// Database implements engine.Engine.
+func (d *Database) Database() string { return d.target.Database }
+
 // Exists implements engine.Engine.
 func (d *Database) Exists() bool {
 	_, err := os.Stat(d.target.Path)
