@@ -200,13 +200,6 @@ func (x *Context) store(name, response, rows any) {
 	x.results[value.Str(name)] = value.NewDict("response", response, "data", result.matrix(), "table", result)
 }
 
-// Response returns the message of the result stored under name, and false if there is none.
-// A materialization reports through the name "main".
-func (x *Context) Response(name string) (string, bool) {
-	result := x.results[name]
-	return textOf(member(result, "response")), result != nil
-}
-
 func (x *Context) storeResult(c *jinja.Call) (any, error) {
 	args, err := c.Unpack("name", "response", "agate_table?")
 	if err == nil {
