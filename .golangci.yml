@@ -21,6 +21,15 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      # These change the message in place, and return it only for chaining.
+      exclude-functions:
+        - (*xform/compiler/diag.Message).WithHint
+        - (*xform/compiler/diag.Message).WithNote
+        - (*xform/compiler/diag.Message).WithSuggestion
+    staticcheck:
+      # The default set, without the editor's optional rewrites.
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
     errorlint:
       errorf: false
     nolintlint:
