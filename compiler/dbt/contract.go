@@ -21,7 +21,7 @@ func (f *Frontend) readColumns(r *resource, columns []*yamldoc.Node) {
 			Type:        f.text(node.Get("data_type"), "data_type"),
 			Description: f.describe(r.bundle, node.Get("description")),
 			Pos:         node.Pos(),
-			Details:     f.columnDetails(node),
+			Details:     f.columnDetails(r.bundle, node),
 		}
 		column.Constraints = f.readConstraints(r, node.Get("constraints"))
 		if i, described := at[column.Name]; described {
@@ -33,8 +33,11 @@ func (f *Frontend) readColumns(r *resource, columns []*yamldoc.Node) {
 	}
 }
 
-func (f *Frontend) columnDetails(node *yamldoc.Node) *value.Dict {
+func (f *Frontend) columnDetails(b *bundle, node *yamldoc.Node) *value.Dict {
 	var details *value.Dict
+	if description := node.Get("description"); needsRendering(description) {
+		details = value.NewDict("doc_blocks", f.docBlocksOf(b, description))
+	}
 	for _, entry := range node.Entries {
 		if slices.Contains([]string{"name", "data_type", "description", "constraints", "tests", "data_tests"}, entry.Key) {
 			continue

@@ -20,11 +20,13 @@ func (f *Frontend) details(r *resource) *value.Dict {
 	if r.Kind == graph.UnitTest {
 		return details
 	}
-	unrendered := value.NewDict()
-	for _, s := range r.origins {
-		unrendered.Set(s.key, s.unrendered())
+	details.Set("unrendered_config", r.unrenderedConfig())
+	if p := r.properties; p != nil {
+		details.Set("doc_blocks", f.docBlocksOf(r.bundle, p.field("description")))
+		if r.PatchPath != "" {
+			details.Set("patch_path", p.file.bundle.Name+"://"+r.PatchPath)
+		}
 	}
-	details.Set("unrendered_config", unrendered)
 	if r.Kind == graph.Source {
 		return details
 	}
@@ -36,8 +38,7 @@ func (f *Frontend) details(r *resource) *value.Dict {
 	addReferences(details, r)
 	switch {
 	case r.test != nil:
-		column, _ := r.test.args.At("column_name").(string)
-		details.Update(value.NewDict("raw_code", r.test.call(), "test_metadata", r.test.metadata(), "file_key_name", r.test.fileKey, "column_name", orNone(column)))
+		details.Update(value.NewDict("raw_code", r.test.rawCode(), "test_metadata", r.test.metadata(), "file_key_name", r.test.fileKey, "column_name", orNone(r.test.column)))
 	case r.code != nil:
 		code, hashed := r.code.source, r.code.source
 		if r.Kind != graph.Operation {
@@ -51,10 +52,36 @@ func (f *Frontend) details(r *resource) *value.Dict {
 	if r.python {
 		details.Set("language", "python")
 	}
-	if r.Kind == graph.Model {
+	switch r.Kind {
+	case graph.Model:
 		details.Set("primary_key", value.Strings(r.primaryKey()))
+	case graph.SemanticModel, graph.Metric:
+		f.addSemanticDetails(details, r)
 	}
 	return details
+}
+
+// unrenderedConfig is what dbt compares to tell a changed config. Only dbt_project.yml's part is
+// in fact unrendered.
+func (r *resource) unrenderedConfig() *value.Dict {
+	config := value.NewDict()
+	called := map[string][]any{}
+	for _, s := range r.origins {
+		v := s.value
+		switch {
+		case s.ofFolder:
+			v = s.unrendered()
+		case (s.call.Known() || r.test != nil) && (s.key == "tags" || isHook(s.key)):
+			called[s.key] = append(called[s.key], listOf(v)...)
+			v = value.NewList(called[s.key]...)
+		}
+		config.Set(s.key, v)
+	}
+	if r.Kind == graph.Source {
+		config.Update(value.NewDict("loaded_at_field", r.Settings.At("loaded_at_field"), "loaded_at_query", r.Settings.At("loaded_at_query"),
+			"meta", mergeByKey("meta", dictAt(r.Settings, "meta"), nil), "tags", value.Strings(r.Tags)))
+	}
+	return config
 }
 
 func addReferences(details *value.Dict, r *resource) {
@@ -64,7 +91,9 @@ func addReferences(details *value.Dict, r *resource) {
 		case graph.Model:
 			refs.Items = append(refs.Items, value.NewDict("name", ref.name, "package", orNone(ref.within), "version", ref.version))
 		case graph.Source:
-			sources.Items = append(sources.Items, value.NewList(ref.within, ref.name))
+			if pair := value.NewList(ref.within, ref.name); !slices.ContainsFunc(sources.Items, func(v any) bool { return value.Equal(v, pair) }) {
+				sources.Items = append(sources.Items, pair)
+			}
 		case graph.Metric:
 			metrics.Items = append(metrics.Items, value.NewList(ref.name))
 		}
@@ -126,9 +155,9 @@ func (f *Frontend) Extras() manifest.Extras {
 			macros = append(macros, b.macros[name])
 		}
 		for _, name := range slices.Sorted(maps.Keys(b.docs)) {
-			block, id := b.docs[name], "doc."+b.Name+"."+name
-			extras.Docs.Set(id, value.NewDict("name", name, "package_name", b.Name, "path", block.file.inner(), "original_file_path", block.file.Path,
-				"unique_id", id, "block_contents", block.contents))
+			block := b.docs[name]
+			extras.Docs.Set(block.id, value.NewDict("name", name, "package_name", b.Name, "path", block.file.inner(), "original_file_path", block.file.Path,
+				"unique_id", block.id, "block_contents", block.contents))
 		}
 	}
 	for i, entry := range mapEach(macros, f.macroEntry) {

@@ -14,6 +14,7 @@ import (
 
 // docBlock is a {% docs %} block of a Markdown file.
 type docBlock struct {
+	id       string
 	file     *file
 	pos      diag.Pos
 	contents string
@@ -27,7 +28,7 @@ func (f *Frontend) addDocs(in *file) {
 		}
 		contents, err := block.Template.Render(dictGlobals{}, jinja.Options{Context: f.ctx})
 		f.report(err)
-		in.bundle.docs[block.Name] = &docBlock{in, block.Pos, strings.TrimSpace(contents.Body)}
+		in.bundle.docs[block.Name] = &docBlock{"doc." + in.bundle.Name + "." + block.Name, in, block.Pos, strings.TrimSpace(contents.Body)}
 	}
 }
 
@@ -87,16 +88,42 @@ func (g propertyGlobals) doc(c *jinja.Call) (any, error) {
 	if len(c.Args) != 1 && len(c.Args) != 2 {
 		return nil, diag.Errorf(c.Pos, "doc() takes a name, or a package and a name")
 	}
-	name := value.Str(c.Args[len(c.Args)-1])
-	var known []string
-	for _, b := range slices.Concat([]*bundle{g.f.root, g.bundle}, g.f.bundles) {
-		if block := b.docs[name]; block != nil && (len(c.Args) == 1 || c.Args[0] == b.Name) {
-			return block.contents, nil
-		}
+	if block := g.f.findDoc(g.bundle, c.Args); block != nil {
+		return block.contents, nil
 	}
+	var known []string
 	for _, b := range g.f.bundles {
 		known = slices.AppendSeq(known, maps.Keys(b.docs))
 	}
+	name := value.Str(c.Args[len(c.Args)-1])
 	return nil, diag.Errorf(c.Pos, "there is no docs block named '%s'", name).
 		WithHint("define it in a .md file, between {%% docs %s %%} and {%% enddocs %%}", name).WithSuggestion(name, sortedSet(known))
+}
+
+// findDoc returns the block that the arguments of doc() name, or nil.
+func (f *Frontend) findDoc(from *bundle, args []any) *docBlock {
+	for _, b := range slices.Concat([]*bundle{f.root, from}, f.bundles) {
+		if len(args) == 1 || len(args) == 2 && args[0] == b.Name {
+			if block := b.docs[value.Str(args[len(args)-1])]; block != nil {
+				return block
+			}
+		}
+	}
+	return nil
+}
+
+// docBlocksOf returns the IDs of the blocks that a description names.
+func (f *Frontend) docBlocksOf(from *bundle, description *yamldoc.Node) *value.List {
+	ids := value.NewList()
+	if !jinja.HasTags(description.Text()) {
+		return ids
+	}
+	if template, err := jinja.ParseAt(description.Text(), diag.Pos{}); err == nil {
+		for _, call := range template.Calls("doc") {
+			if block := f.findDoc(from, call.Args); block != nil {
+				ids.Items = append(ids.Items, block.id)
+			}
+		}
+	}
+	return ids
 }

@@ -106,7 +106,7 @@ func (x *rendering) varyingMember(name string) (any, bool) {
 	case "model":
 		return x.hold(name, x.model()), true
 	case "modules":
-		return pylib.Lookup(name)
+		return x.modules(), true
 	case "invocation_id":
 		return x.inputs().Read(name, p.Options.Invocation.ID), true
 	case "run_started_at":

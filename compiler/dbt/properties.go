@@ -194,8 +194,8 @@ func describedTwice(second, first *properties) error {
 	return diag.Errorf(second.Pos(), "%s is described twice", second.name).WithNote(first.Pos(), "it is also described").WithHint("merge the two entries")
 }
 
-// describedBy prefers an enabled node of the entry's own package, then one of another package
-// that has no entry of its own, and then the disabled ones.
+// describedBy returns the enabled node of the entry's own package. Failing that it returns the
+// disabled ones, after any node of another package that stands in for them and has no entry.
 func (f *Frontend) describedBy(p *properties, named []*resource) (disabled []*resource) {
 	var elsewhere *resource
 	for _, r := range named {
@@ -211,8 +211,8 @@ func (f *Frontend) describedBy(p *properties, named []*resource) (disabled []*re
 			elsewhere = r
 		}
 	}
-	if elsewhere != nil && len(disabled) == 0 {
-		return []*resource{elsewhere}
+	if elsewhere != nil {
+		return append([]*resource{elsewhere}, disabled...)
 	}
 	return disabled
 }

@@ -56,7 +56,8 @@ func (f *Frontend) declareSemanticModel(p *properties) []*resource {
 		list := value.NewList()
 		for _, node := range f.mappings(p.Get(key), key) {
 			f.required(node, "name")
-			element := pick(node, "name", "label", "type", "role", "agg", "agg_params", "agg_time_dimension", "non_additive_dimension", "is_partition", "type_params", "config")
+			element := withDefaults(key, nil)
+			element.Update(pick(node, textsOf(value.Tuple(element.Keys()))...))
 			element.Set("description", orNone(f.describe(r.bundle, node.Get("description"))))
 			element.Set("expr", orNone(node.Get("expr").Text()))
 			list.Items = append(list.Items, element)
@@ -76,7 +77,8 @@ func (f *Frontend) metricOfMeasure(model *resource, p *properties, node *yamldoc
 	r.Description = cmp.Or(f.describe(r.bundle, node.Get("description")), "Metric created from measure "+name)
 	r.disabled = f.gather(model).disables()
 	r.references = []reference{{kind: measure, name: name, pos: r.Pos}}
-	r.details = value.NewDict("label", cmp.Or(node.Get("label").Text(), name), "type_params", value.NewDict("measure", value.NewDict("name", name)))
+	r.details = value.NewDict("label", cmp.Or(node.Get("label").Text(), name), "type_params",
+		withDefaults("type_params", value.NewDict("measure", withDefaults("measure", value.NewDict("name", name)), "expr", cmp.Or(node.Get("expr").Text(), name))))
 	return r
 }
 
@@ -93,7 +95,12 @@ func (f *Frontend) declareMetric(p *properties) *resource {
 	r.details.Update(pick(p.Node, "time_granularity"))
 	r.details.Set("type", strings.ToLower(f.required(p.Node, "type")))
 	r.details.Set("filter", whereFilters(p.Get("filter")))
-	r.details.Set("type_params", f.metricParameters(r, p.Get("type_params")))
+	parameters := withDefaults("type_params", f.metricParameters(r, p.Get("type_params")))
+	if r.details.At("type") == "cumulative" {
+		older := value.NewDict("window", parameters.At("window"), "grain_to_date", parameters.At("grain_to_date"), "period_agg", "first")
+		parameters.Set("cumulative_type_params", mergeByKey("type_params", older, dictAt(parameters, "cumulative_type_params")))
+	}
+	r.details.Set("type_params", parameters)
 	return r
 }
 
@@ -141,7 +148,63 @@ func (f *Frontend) metricInput(r *resource, kind graph.Kind, node *yamldoc.Node)
 		input.Set("name", f.text(node, "a "+string(kind)))
 	}
 	r.references = append(r.references, reference{kind: kind, name: textOf(input.At("name")), pos: node.Pos()})
-	return input
+	return withDefaults(string(kind), input)
+}
+
+// withDefaults returns a part of a manifest entry with every key that dbt gives it.
+func withDefaults(part string, given *value.Dict) *value.Dict {
+	keys := map[string]string{
+		"entities":    "name type description label role expr config",
+		"measures":    "name agg description label create_metric expr agg_params metadata non_additive_dimension agg_time_dimension config",
+		"dimensions":  "name type description label is_partition type_params expr metadata config",
+		"type_params": "measure input_measures numerator denominator expr window grain_to_date metrics conversion_type_params cumulative_type_params",
+		"measure":     "name filter alias join_to_timespine fill_nulls_with",
+		"metric":      "name filter alias offset_window offset_to_grain",
+	}[part]
+	fields := value.NewDict()
+	for key := range strings.FieldsSeq(keys) {
+		switch key {
+		case "create_metric", "is_partition", "join_to_timespine":
+			fields.Set(key, false)
+		case "input_measures", "metrics":
+			fields.Set(key, value.NewList())
+		case "config":
+			fields.Set(key, value.NewDict("meta", value.NewDict()))
+		default:
+			fields.Set(key, nil)
+		}
+	}
+	fields.Update(given)
+	return fields
+}
+
+// addSemanticDetails adds what is known only once references are resolved.
+func (f *Frontend) addSemanticDetails(details *value.Dict, r *resource) {
+	if r.Kind == graph.Metric {
+		measures := value.NewList(f.inputMeasures(r, map[*resource]bool{})...)
+		details.Set("type_params", mergeByKey("type_params", dictAt(details, "type_params"), value.NewDict("input_measures", measures)))
+		return
+	}
+	for _, ref := range r.references {
+		if model, _ := f.index.find(ref, r.bundle); model != nil {
+			at := model.Relation
+			details.Set("node_relation", value.NewDict("alias", at.Name, "schema_name", at.Schema, "database", at.Database, "relation_name", at.SQL()))
+		}
+	}
+}
+
+// inputMeasures returns the measures that a metric is computed from, through other metrics too.
+func (f *Frontend) inputMeasures(r *resource, seen map[*resource]bool) (measures []any) {
+	seen[r] = true
+	parameters := dictAt(r.details, "type_params")
+	conversion := dictAt(parameters, "conversion_type_params")
+	measures = slices.Concat(listOf(parameters.At("measure")), listOf(conversion.At("base_measure")), listOf(conversion.At("conversion_measure")))
+	for _, ref := range r.references {
+		if input, _ := f.index.find(ref, r.bundle); input != nil && input.Kind == graph.Metric && !seen[input] {
+			measures = append(measures, f.inputMeasures(input, seen)...)
+		}
+	}
+	return measures
 }
 
 func whereFilters(node *yamldoc.Node) any {

@@ -25,6 +25,8 @@ type setting struct {
 	call    diag.Pos
 	// varies marks a value from a config() call that may depend on the target or the clock.
 	varies bool
+	// ofFolder marks a setting from dbt_project.yml.
+	ofFolder bool
 }
 
 // layer is settings in rising order of precedence.
@@ -149,7 +151,7 @@ func (f *Frontend) readTree(folder yamldoc.Entry) *settingsTree {
 		if !isHook(key) && key != "loaded_at_query" {
 			rendered = f.renderNode(rendered, f.base)
 		}
-		tree.own = append(tree.own, setting{key: key, value: rendered.Value(), written: entry.Value})
+		tree.own = append(tree.own, setting{key: key, value: rendered.Value(), written: entry.Value, ofFolder: true})
 	}
 	return tree
 }

@@ -21,6 +21,9 @@ type genericTest struct {
 	subject         reference
 	// fileKey is dbt's name for the entry that declares the test.
 	fileKey string
+	// column is the one that the test is listed under, and settings its config there.
+	column   string
+	settings layer
 	// args is unrendered, and holds `model`. written has where each was given.
 	args    *value.Dict
 	written []yamldoc.Entry
@@ -137,8 +140,11 @@ func (f *Frontend) declareTest(p *properties, column, definition *yamldoc.Node) 
 		}
 	}
 	// Only a column_name under `arguments` outranks the column's own.
+	if column != nil {
+		test.column = p.columnName(column)
+	}
 	if column != nil && !slices.ContainsFunc(arguments, func(entry yamldoc.Entry) bool { return entry.Key == "column_name" }) {
-		test.args.Set("column_name", p.columnName(column))
+		test.args.Set("column_name", test.column)
 	}
 	test.args.Set("model", "{{ get_where_subquery("+test.subject.call()+") }}")
 
@@ -155,10 +161,10 @@ func (f *Frontend) declareTest(p *properties, column, definition *yamldoc.Node) 
 	r.Path, r.inner, r.Pos, r.test = p.file.Path, short+".sql", pos, test
 	r.Description, r.Check = f.describe(b, description), &graph.Check{Generic: test.name}
 	r.Tags = f.inheritedTags(p, column, settings)
-	r.calls = settings
+	r.calls, test.settings = settings, settings
 	f.discoverTest(r)
 	// What the property file says outranks the macro's own config().
-	r.calls = append(r.calls[len(settings):], settings...)
+	r.calls = slices.Concat(r.calls[len(settings):], settings)
 	f.finish(r)
 	if r.Settings.At("where") != nil {
 		r.Check.Rule = nil

@@ -24,6 +24,22 @@ func (t *genericTest) macroName() string {
 // call returns the test as a template.
 func (t *genericTest) call() string { return "{{ " + t.macroName() + "(**" + testArguments + ") }}" }
 
+// rawCode returns the test as dbt writes it in the manifest.
+func (t *genericTest) rawCode() string {
+	var pairs []string
+	for _, s := range t.settings {
+		text := value.Str(s.value)
+		if _, isText := s.value.(string); isText {
+			text = `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
+		}
+		pairs = append(pairs, s.key+"="+text)
+	}
+	if len(pairs) == 0 {
+		return t.call()
+	}
+	return t.call() + "{{ config(" + strings.Join(pairs, ",") + ") }}"
+}
+
 func (t *genericTest) argument(key string) *yamldoc.Node {
 	for _, entry := range slices.Backward(t.written) {
 		if entry.Key == key {
