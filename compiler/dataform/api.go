@@ -128,7 +128,10 @@ func (e *evaluator) defineSqlx(file *sqlxFile, configValue, blocks goja.Value) {
 	a := e.newAction(0, file.file.At(file.config.start))
 	config, _ := e.export(configValue).(*value.Dict)
 	a.config.Set("name", stem(file.file.Path))
-	if config.At("type") == nil {
+	if name := config.At("type"); name != nil {
+		e.setKind(a, name)
+	}
+	if e.inherit(a, config); a.kind == 0 {
 		a.kind = operations
 	}
 	e.configure(a, config)

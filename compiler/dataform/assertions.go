@@ -49,7 +49,7 @@ func (e *evaluator) addBuiltins(parent *action, v any) {
 			}
 			add(source, b)
 		} else {
-			e.configError(parent, source, "a unique key must be a list of columns, not %s", describe(key))
+			e.configError(parent, source, "a unique key must be a list of columns, not %s", describe(key)).WithHint(`write it as ["a", "b"]`)
 		}
 	}
 	rows := builtin{ending: "_assertions_rowConditions",

@@ -149,6 +149,33 @@ config {type: "declaration", schema: "raw"}
 	}
 }
 
+func TestFolderSettings(t *testing.T) {
+	marts := func(fqn []string) *value.Dict {
+		if strings.Join(fqn[:2], ".") != "demo.marts" {
+			return nil
+		}
+		return value.NewDict("materialized", "table", "schema", "marts", "tags", value.NewList("mart"), "enabled", fqn[2] != "off")
+	}
+	c := setup{folders: []FolderSettings{marts}}.build(t, plainSettings+`
+-- models/marts/bare.sqlx --
+select 1
+-- models/marts/off.sqlx --
+select 1
+-- models/marts/own.sqlx --
+config {type: "view", schema: "mine", tags: ["own"]} select 1
+-- models/marts/raw.sqlx --
+config {type: "declaration"}
+-- models/outside.sqlx --
+select 1
+`)
+	var got []string
+	for _, node := range c.Nodes() {
+		got = append(got, fmt.Sprint(node.Relation, ":", node.Config.Materialized, node.Tags))
+	}
+	equal(t, strings.Join(got, " "), "main_marts.bare:table[mart] mine.own:view[mart own] main.raw:[] main.outside:script[]")
+	equal(t, c.Disabled()[0].Name, "off")
+}
+
 func TestDataform2Config(t *testing.T) {
 	c := setup{}.build(t, `-- dataform.json --
 {"defaultSchema": "s"}

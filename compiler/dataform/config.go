@@ -158,12 +158,12 @@ func (e *evaluator) setPlainKey(a *action, written, name string, v any) {
 		v = value.Strings(texts)
 	case aText:
 		if _, ok := v.(string); !ok && v != nil {
-			e.configError(a, written, "'%s' must be a string, not %s", written, describe(v))
+			e.configError(a, written, "'%s' must be a string, not %s", written, describe(v)).WithHint(`write it as "text"`)
 			return
 		}
 	case aNumber:
 		if _, isText := v.(string); !isText && !value.IsNumber(v) {
-			e.configError(a, written, "'%s' must be a number, not %s", written, describe(v))
+			e.configError(a, written, "'%s' must be a number, not %s", written, describe(v)).WithHint("write it as 30")
 			return
 		}
 	case anObject:
@@ -175,7 +175,7 @@ func (e *evaluator) setPlainKey(a *action, written, name string, v any) {
 func (e *evaluator) list(a *action, key string, v any) []string {
 	texts, ok := asTexts(value.NewList(flatten(v)...))
 	if !ok {
-		e.configError(a, key, "'%s' must be a list of strings, not %s", key, describe(v))
+		e.configError(a, key, "'%s' must be a list of strings, not %s", key, describe(v)).WithHint(`write it as ["a", "b"]`)
 	}
 	return texts
 }
@@ -195,7 +195,7 @@ func flatten(v any) (items []any) {
 func (e *evaluator) object(a *action, key string, v any, known ...string) *value.Dict {
 	dict, ok := v.(*value.Dict)
 	if !ok {
-		e.configError(a, key, "'%s' must be an object, not %s", key, describe(v))
+		e.configError(a, key, "'%s' must be an object, not %s", key, describe(v)).WithHint("write it as {key: value}")
 		return value.NewDict()
 	}
 	for _, inner := range dict.Keys() {

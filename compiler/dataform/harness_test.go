@@ -31,6 +31,7 @@ type setup struct {
 	options project.Options
 	schema  string
 	foreign []*graph.Node
+	folders []FolderSettings
 	limits  *limits
 	prepare func(dir string)
 }
@@ -56,7 +57,7 @@ func (s setup) try(t *testing.T, archive string) compiled {
 	if s.limits == nil {
 		s.limits = new(defaultLimits())
 	}
-	f, errs := compile(t.Context(), p, s.foreign, *s.limits)
+	f, errs := compile(t.Context(), p, s.foreign, s.folders, *s.limits)
 	return compiled{Frontend: f, t: t, errs: errs}
 }
 

@@ -13,8 +13,8 @@ type mention struct {
 	action *action
 	// quote is the one that opens the string or the quoted name around it, if any.
 	quote string
-	// qualifies is true before a column; aliased, before an alias.
-	qualifies, aliased bool
+	// qualifies is true before a column or a star; aliased, before an alias.
+	qualifies, star, aliased bool
 }
 
 // mentions returns the names in sql, outside comments.
@@ -37,6 +37,7 @@ func (s *session) mentions(sql string) (found []mention) {
 			ahead := scanner
 			next := ahead.Next()
 			m.qualifies, m.aliased = next.Is("."), next.Is("as") || isIdentifier(next)
+			m.star = m.qualifies && ahead.Next().Is("*")
 			found = append(found, m)
 		}
 	}

@@ -56,29 +56,55 @@ func (t template) Render(ctx context.Context, scope *graph.Scope) (diag.Text, er
 	}
 	text := a.sql(t.part, scope.Incremental)
 	mentions := s.mentions(text.Body)
-	qualified := map[*action]bool{}
-	for _, m := range mentions {
-		qualified[m.action] = qualified[m.action] || m.qualifies
-	}
+	uses := usesOf(mentions)
 	var errs diag.List
 	rendered := replaceMentions(text, mentions, func(m mention) diag.Text {
 		pos, _ := text.Locate(m.start)
 		source, err := t.read(ctx, scope, m, pos)
 		errs.Add(err)
-		if !qualified[m.action] || m.quote != "" || isName(source.Body) {
-			return source
-		}
-		// A subquery or a file cannot qualify a column, so it gets an alias that is the action's alone.
-		alias := sqlscan.QuoteName(m.action.id)
-		switch {
-		case m.qualifies:
-			return diag.Plain(alias)
-		case m.aliased:
-			return source
-		}
-		return diag.Surround("(select * from ", source, ") as "+alias)
+		return uses[m.action].fit(m, source)
 	})
 	return rendered, errs.Err()
+}
+
+// use is how one text names an action.
+type use struct {
+	qualifies, star bool
+	namesake        bool // the text also reads a table of that name in another schema
+}
+
+func usesOf(mentions []mention) map[*action]use {
+	uses, byName := map[*action]use{}, map[string][]*action{}
+	for _, m := range mentions {
+		u, seen := uses[m.action]
+		if name := graph.FoldName(m.action.final.name); !seen {
+			byName[name] = append(byName[name], m.action)
+		}
+		uses[m.action] = use{qualifies: u.qualifies || m.qualifies, star: u.star || m.star}
+	}
+	for a, u := range uses {
+		u.namesake = len(byName[graph.FoldName(a.final.name)]) > 1
+		uses[a] = u
+	}
+	return uses
+}
+
+// fit adapts a source to its place. A subquery or a file cannot qualify a column, and only a name
+// of one part can qualify a star. Where that leaves none, the source gets an alias of its own.
+func (u use) fit(m mention, source diag.Text) diag.Text {
+	if !u.qualifies || m.quote != "" {
+		return source
+	}
+	alias, last := sqlscan.QuoteName(m.action.id), lastName(source.Body)
+	switch needsAlias := last == "" || u.star && u.namesake; {
+	case needsAlias && m.qualifies:
+		return diag.Plain(alias)
+	case needsAlias && !m.aliased:
+		return diag.Surround("(select * from ", source, ") as "+alias)
+	case m.star:
+		return diag.Plain(last)
+	}
+	return source
 }
 
 // read returns what stands for a name.
@@ -90,7 +116,7 @@ func (t template) read(ctx context.Context, scope *graph.Scope, m mention, pos d
 		return diag.Surround("(", sqlscan.TrimSemicolons(query), "\n)"), err
 	}
 	reference := scope.Ref(node)
-	if m.quote != "" && !isName(reference.SQL) {
+	if m.quote != "" && lastName(reference.SQL) == "" {
 		reference.SQL = reference.Relation.SQL()
 	}
 	var err error
@@ -101,16 +127,16 @@ func (t template) read(ctx context.Context, scope *graph.Scope, m mention, pos d
 	return diag.Plain(m.within(reference.SQL)), err
 }
 
-// isName reports whether sql is a name, in one or more parts, and nothing else.
-func isName(sql string) bool {
+// lastName returns the last part of sql if that is a name and nothing else, or else "".
+func lastName(sql string) (last string) {
 	wantsName := true
 	for token := range sqlscan.Tokens(sql) {
 		if wantsName && !token.IsName() || !wantsName && !token.Is(".") {
-			return false
+			return ""
 		}
-		wantsName = !wantsName
+		wantsName, last = !wantsName, token.Text
 	}
-	return true
+	return last
 }
 
 // checkDatabase fails for a database that the engine has not been given.
