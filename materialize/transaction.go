@@ -138,6 +138,9 @@ func executeStep(ctx context.Context, conn engine.Conn, step strategy.Step, resu
 	switch {
 	case step.Err != nil:
 		return nil, step.Err
+	case step.Idle:
+		result.RowsAffected, result.Untouched = new(int), true
+		return nil, nil
 	case step.SQL.Body == "":
 		return step.Then(nil)
 	case step.ThenFields != nil:

@@ -86,7 +86,7 @@ func (p *prover) violations(subject *graph.Node, rule *graph.Rule) string {
 		if len(rule.Values) == 0 {
 			return "count(" + columns[0] + ")"
 		}
-		return fmt.Sprintf("count(case when %s not in (%s) then 1 end)", columns[0], strings.Join(rule.Values, ", "))
+		return fmt.Sprintf("count(%s) - count(case when %[1]s in (%s) then 1 end)", columns[0], strings.Join(rule.Values, ", "))
 	case graph.Relationship:
 		parent := p.scope.Graph.Node(rule.Target)
 		return fmt.Sprintf("(select count(child_key) from (select %s as child_key from %s) as child anti join (select %s as parent_key from %s) as parent on child_key = parent_key)",

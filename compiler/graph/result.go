@@ -37,6 +37,10 @@ type Result struct {
 	Err     error // what went wrong, for Error
 	// Unchanged marks a success or a verdict that stands from an earlier run.
 	Unchanged bool
+	// Untouched marks a build that found nothing to write.
+	Untouched bool
+	// Reason says why the node could not be skipped as unchanged.
+	Reason string
 
 	Started, Rendered, Finished time.Time
 	Worker                      int

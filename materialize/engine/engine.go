@@ -64,6 +64,8 @@ type Syntax interface {
 	// ListColumns gives every column in order, as: database, schema, relation, whether that is
 	// a view, its comment, the column's name, type and comment.
 	ListColumns() string
+	// Exact turns a value into one that equals another only if the two are the same to the bit.
+	Exact(expression string) string
 	// Now is the transaction's time, without a zone.
 	Now() string
 	// WriteFile and ReadFiles store a table in the configured format, and read it back.

@@ -41,20 +41,23 @@ func (j Job) batchOnly(query diag.Text) diag.Text {
 func (j Job) increment() Plan {
 	return j.stage(j.batchOnly(j.Query), j.Node.Config.Incremental.OnSchemaChange, func(rows batch) Plan {
 		config := &j.Node.Config
+		parts := config.UniqueKey
 		switch strategy := config.Incremental.Strategy; {
 		case j.Trial:
 			return nil
 		case strategy == graph.Microbatch:
 			return append(j.deleteWhere(j.Batch.Filter(config.EventTime), ""), j.insert(rows))
 		case strategy == graph.InsertOverwrite:
-			return j.deleteInsert(rows, config.Incremental.PartitionBy)
+			parts = config.Incremental.PartitionBy
 		case strategy == graph.Append || len(config.UniqueKey) == 0:
 			return Plan{j.insert(rows)}
 		case strategy == graph.Merge:
 			k := newKey(config.UniqueKey, rows.fields)
-			return join(j.refuseDoubled(k, rows.sql, doubledKeyHint), k.findNulls(rows.sql, func(k key) Plan { return j.merge(rows, k) }))
+			return join(j.refuseDoubled(k, rows.sql, doubledKeyHint), j.unlessRepeated(rows, parts, func() Plan {
+				return k.findNulls(rows.sql, func(k key) Plan { return j.merge(rows, k) })
+			}))
 		}
-		return j.deleteInsert(rows, config.UniqueKey)
+		return j.unlessRepeated(rows, parts, func() Plan { return j.deleteInsert(rows, parts) })
 	})
 }
 
@@ -69,15 +72,19 @@ func (j Job) deleteInsert(rows batch, parts []string) Plan {
 		return append(j.deleteWhere("true", ""), j.insert(rows))
 	}
 	return newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
-		// The keys get names of their own, so that a predicate's columns can only be the table's.
-		columns := make([]string, len(k.parts))
-		for i := range columns {
-			columns[i] = fmt.Sprint("xform_key_", i)
-		}
-		keys := fmt.Sprintf("select 1 from (select %s from %s as r) as batch_keys(%s) where ", k.over("r"), rows.sql, strings.Join(columns, ", "))
-		match := k.matchTo(j.deleteAlias(), func(i int) string { return "batch_keys." + columns[i] })
-		return append(j.deleteWhere("exists ("+keys+match+")", j.deleteAlias()), j.insert(rows))
+		return append(j.deleteWhere(j.inBatch(rows, k), j.deleteAlias()), j.insert(rows))
 	})
+}
+
+// inBatch is true of the stored rows whose key the batch has. The batch's keys get names of
+// their own, so that a predicate's columns can only be the table's.
+func (j Job) inBatch(rows batch, k key) string {
+	columns := make([]string, len(k.parts))
+	for i := range columns {
+		columns[i] = fmt.Sprint("xform_key_", i)
+	}
+	return fmt.Sprintf("exists (select 1 from (select %s from %s as r) as batch_keys(%s) where %s)", k.over("r"), rows.sql,
+		strings.Join(columns, ", "), k.matchTo(j.deleteAlias(), func(i int) string { return "batch_keys." + columns[i] }))
 }
 
 // deleteAlias is the name by which the predicates know the table: one of dbt's, or its own.

@@ -26,6 +26,8 @@ type Job struct {
 	Batch *graph.Batch
 	// Trial marks a query that gives no rows on purpose, so that their absence means nothing.
 	Trial bool
+	// MayRepeat says that the inputs are as they were, so that the batch may change nothing.
+	MayRepeat bool
 	// Relation gives the SQL that reads another node.
 	Relation func(id string) string
 }
@@ -41,6 +43,8 @@ type Step struct {
 	Writes bool
 	// Creates is the relation that the statement makes.
 	Creates *graph.Stored
+	// Idle, in place of a statement, says that the table stays exactly as it was.
+	Idle bool
 	// Err, in place of a statement, stops the plan.
 	Err error
 

@@ -14,9 +14,10 @@ const nullType = `"NULL"`
 
 // batch is staged rows that fit the table.
 type batch struct {
-	sql    string        // what stands after FROM
-	fields []graph.Field // with the table's names and types
-	stored []graph.Field // the table's columns before the batch
+	sql     string        // what stands after FROM
+	fields  []graph.Field // with the table's names and types
+	stored  []graph.Field // the table's columns before the batch
+	altered bool          // the table was changed to fit them
 }
 
 // stage runs query into a scratch table, alters the target until it can take those rows with no
@@ -44,6 +45,7 @@ type fitting struct {
 	scratch graph.Relation
 	policy  graph.SchemaPolicy
 	pairs   []*columnPair
+	altered bool
 }
 
 type columnPair struct {
@@ -51,7 +53,7 @@ type columnPair struct {
 }
 
 func (f *fitting) batch(stored []graph.Field) batch {
-	rows := batch{sql: f.scratch.SQL(), stored: stored}
+	rows := batch{sql: f.scratch.SQL(), stored: stored, altered: f.altered}
 	same := true
 	for _, pair := range f.pairs {
 		rows.fields = append(rows.fields, pair.stored)
@@ -102,6 +104,7 @@ func (f *fitting) columns(arriving, stored []graph.Field) (Plan, error) {
 			plan = append(plan, statement("alter table %s drop column %s", f.Target.SQL(), quoted(field)))
 		}
 	}
+	f.altered = len(plan) > 0
 	for _, pair := range retyped {
 		plan = append(plan, f.retype(pair)...)
 	}
@@ -150,6 +153,11 @@ func (f *fitting) retype(pair *columnPair) Plan {
 		if f.policy == graph.SchemaSync {
 			return f.tryTypes(pair, []string{arriving, common[0].Type}), nil
 		}
+		if history := f.Node.Config.Snapshot; history != nil && slices.ContainsFunc([]string{history.Names.ValidFrom, history.Names.ValidTo},
+			func(name string) bool { return graph.FoldName(name) == graph.FoldName(pair.stored.Name) }) {
+			// These also take times that are in no arriving row: each other's, and the present.
+			return f.tryTypes(pair, []string{common[0].Type, stored}), nil
+		}
 		return f.tryTypes(pair, []string{stored, common[0].Type, arriving}), nil
 	})
 }
@@ -181,7 +189,7 @@ func (f *fitting) tryTypes(pair *columnPair, types []string) Plan {
 		if candidate == pair.stored.Type {
 			return nil, nil
 		}
-		pair.stored.Type = candidate
+		pair.stored.Type, f.altered = candidate, true
 		return Plan{{SQL: diag.Plain(f.Syntax.AlterType(f.Target, pair.stored.Name, candidate))}}, nil
 	})
 }

@@ -66,6 +66,8 @@ func (syntax) ListColumns() string {
 		) as r using (database_name, table_oid) order by 1, 2, 3, c.column_index`
 }
 
+func (syntax) Exact(expression string) string { return "encode(cast(" + expression + " as varchar))" }
+
 func (syntax) Now() string { return "now()::timestamp" }
 
 func cast(expression, sqlType string) string {

@@ -1,0 +1,32 @@
+package strategy
+
+import (
+	"fmt"
+
+	"xform/compiler/graph"
+)
+
+// unlessRepeated runs write unless the batch is exactly the stored rows that it would replace.
+// A table that is left alone needs nothing downstream to run again.
+func (j Job) unlessRepeated(rows batch, parts []string, write func() Plan) Plan {
+	config := &j.Node.Config.Incremental
+	if !j.MayRepeat || rows.altered || len(rows.fields) != len(rows.stored) || len(parts) == 0 || config.UpdateExpressions.Len() > 0 {
+		return write()
+	}
+	return newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
+		// A predicate may read the batch under merge, so there the query below cannot hold it.
+		if config.Strategy == graph.Merge && len(config.Predicates) > 0 {
+			return write()
+		}
+		replaced := fmt.Sprintf("from %s as %s where %s%s", j.Target.SQL(), j.deleteAlias(), j.inBatch(rows, k), j.predicates())
+		exact := list(rows.fields, ", ", func(field graph.Field) string { return j.Syntax.Exact(quoted(field)) })
+		same := fmt.Sprintf("with stored as materialized (select %s %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
+			" and not exists (select * from stored except all select %[1]s from %[3]s as r)", exact, replaced, rows.sql)
+		return ask(same, func(answer *graph.Rows) (Plan, error) {
+			if answer.Values[0][0] == true {
+				return Plan{{Idle: true}}, nil
+			}
+			return write(), nil
+		})
+	})
+}
