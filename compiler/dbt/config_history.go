@@ -24,8 +24,9 @@ func (c configReader) incremental() {
 	case graph.Merge:
 		c.merge()
 	case graph.InsertOverwrite:
-		c.need("partition_by", "incremental_strategy", "insert_overwrite")
-		config.PartitionBy = c.partitions()
+		if config.PartitionBy = c.partitions(); len(config.PartitionBy) == 0 {
+			c.refuse("incremental_strategy", "insert_overwrite without partition_by", "set partition_by to the columns whose values a batch replaces")
+		}
 	case graph.Microbatch:
 		c.microbatch()
 	default:
@@ -36,8 +37,13 @@ func (c configReader) incremental() {
 	if len(config.Predicates) == 0 {
 		config.Predicates = c.texts("incremental_predicates")
 	}
-	if c.has("on_schema_change") {
-		config.OnSchemaChange = graph.SchemaPolicy(c.oneOf("on_schema_change", "ignore", "fail", "append_new_columns", "sync_all_columns"))
+	policies := []string{"ignore", "fail", "append_new_columns", "sync_all_columns"}
+	if policy := c.text("on_schema_change"); slices.Contains(policies, policy) {
+		config.OnSchemaChange = graph.SchemaPolicy(policy)
+	} else if c.has("on_schema_change") {
+		// dbt goes on too.
+		c.f.warn("ValidationWarning", c.errorf("on_schema_change", "on_schema_change cannot be '%s', so it has no effect", policy).
+			WithHint("choose one of: %s", strings.Join(policies, ", ")).WithSuggestion(policy, policies))
 	}
 	if policy := c.oneOf("on_logic_change", "fail", "accept", "full_refresh"); policy != "fail" {
 		config.OnLogicChange = graph.LogicPolicy(policy)

@@ -30,7 +30,7 @@ func (f *Frontend) details(r *resource) *value.Dict {
 	if r.Kind == graph.Source {
 		return details
 	}
-	details.Set("depends_on", value.NewDict("macros", macroIDs(f.reachOfNode(r).macros)))
+	details.Set("depends_on", value.NewDict("macros", value.Strings(r.called)))
 	if r.Kind == graph.Seed {
 		details.Update(value.NewDict("root_path", r.bundle.Dir, "checksum", seedChecksum(r)))
 		return details
@@ -72,8 +72,10 @@ func (r *resource) unrenderedConfig() *value.Dict {
 		case s.ofFolder:
 			v = s.unrendered()
 		case (s.call.Known() || r.test != nil) && (s.key == "tags" || isHook(s.key)):
-			called[s.key] = append(called[s.key], listOf(v)...)
-			v = value.NewList(called[s.key]...)
+			before, repeated := called[s.key]
+			if called[s.key] = append(before, listOf(v)...); repeated {
+				v = value.NewList(called[s.key]...)
+			}
 		}
 		config.Set(s.key, v)
 	}
@@ -162,6 +164,12 @@ func (f *Frontend) Extras() manifest.Extras {
 	}
 	for i, entry := range mapEach(macros, f.macroEntry) {
 		extras.Macros.Set(macros[i].id(), entry)
+	}
+	if len(macros) > 0 {
+		for _, name := range nativeMacros() {
+			id := "macro." + builtinPackage + "." + name
+			extras.Macros.Set(id, value.NewDict("name", name, "package_name", builtinPackage, "unique_id", id))
+		}
 	}
 	return extras
 }

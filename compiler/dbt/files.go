@@ -107,7 +107,7 @@ func (f *Frontend) read(in *file) {
 	in.text = text
 	switch in.role {
 	case macroFile:
-		in.blocks, err = scanMacros(text, in.bundle == f.root)
+		in.blocks, err = scanMacros(text, in.kind == graph.Test, in.bundle == f.root)
 	case snapshotFile:
 		in.blocks, err = jinja.ScanBlocks(text, "snapshot")
 	case docsFile:

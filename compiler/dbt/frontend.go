@@ -31,6 +31,7 @@ type Frontend struct {
 	named   map[string]*bundle // the built-in package too
 	// searchOrder is the dispatch: setting, by namespace.
 	searchOrder map[string][]string
+	byMacro     map[*jinja.Macro]*macro
 	prepared    sync.Once
 
 	resources []*resource
@@ -54,7 +55,7 @@ type Frontend struct {
 // Parse reads the project and its packages, and declares the nodes with their final relations.
 // The Frontend is usable even if there are errors, so that Link can report more.
 func Parse(ctx context.Context, p *project.Project) (*Frontend, diag.List) {
-	f := &Frontend{project: p, ctx: ctx}
+	f := &Frontend{project: p, ctx: ctx, byMacro: map[*jinja.Macro]*macro{}}
 	f.addBundles()
 	files := f.findFiles()
 	if len(files) == 0 && !f.hasRunHooks() {

@@ -28,8 +28,12 @@ type macro struct {
 func (m *macro) id() string { return "macro." + m.bundle.Name + "." + m.name }
 
 // scanMacros finds a file's macros. Unless checked, each is parsed when it is first used.
-func scanMacros(text *diag.File, check bool) ([]*jinja.Block, error) {
-	blocks, err := jinja.ScanBlocks(text, "macro", "test", "data_test", "materialization")
+func scanMacros(text *diag.File, onlyTests, check bool) ([]*jinja.Block, error) {
+	tags := []string{"test", "data_test", "macro", "materialization"}
+	if onlyTests {
+		tags = tags[:2]
+	}
+	blocks, err := jinja.ScanBlocks(text, tags...)
 	if err != nil || !check {
 		return blocks, err
 	}
@@ -47,7 +51,7 @@ func (f *Frontend) loadBuiltinMacros() {
 	for _, name := range names {
 		data, err := fs.ReadFile(folder, name)
 		f.report(err)
-		blocks, err := scanMacros(&diag.File{Path: "macros/" + name, Text: string(data), Builtin: true}, false)
+		blocks, err := scanMacros(&diag.File{Path: "macros/" + name, Text: string(data), Builtin: true}, false, false)
 		f.report(err)
 		f.addMacros(f.builtin, "macros/"+name, blocks)
 	}
@@ -67,7 +71,7 @@ func (f *Frontend) addMacros(b *bundle, path string, blocks []*jinja.Block) {
 			f.report(twice("macros", m.name, block.Pos, first.Pos))
 			continue
 		}
-		b.macros[m.name] = m
+		b.macros[m.name], f.byMacro[block.Macro] = m, m
 	}
 }
 

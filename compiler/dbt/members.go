@@ -75,6 +75,10 @@ func (x *rendering) function(name string) jinja.Func {
 		return x.metric
 	case "function":
 		return x.refuseFunction
+	case "load_agate_table":
+		return func(c *jinja.Call) (any, error) {
+			return nil, diag.Errorf(c.Pos, "xform does not support load_agate_table").WithHint("leave seeds to the built-in materialization")
+		}
 	case "env_var":
 		return x.envVar
 	case "is_incremental":

@@ -61,7 +61,15 @@ func (x *rendering) render(template *jinja.Template) (diag.Text, error) {
 	if template == nil {
 		return diag.Text{}, diag.Errorf(x.node.Pos, "%s has a syntax error", x.node.Name)
 	}
-	return template.Render(x, x.options())
+	return template.Render(x.globals(), x.options())
+}
+
+// globals returns the globals of the node's own templates.
+func (x *rendering) globals() jinja.Globals {
+	if x.discovers {
+		return outermost{x}
+	}
+	return x
 }
 
 func (x *rendering) hold(name string, v any) any {
@@ -114,8 +122,7 @@ func (x *rendering) packageObject(b *bundle) any {
 			if m := b.macros[name]; m != nil {
 				return x.bind(m), true
 			}
-			// These are macros in dbt.
-			if b == x.f.builtin && slices.Contains([]string{"is_incremental", "should_full_refresh", "statement", "run_query", "column_sql"}, name) {
+			if b == x.f.builtin && slices.Contains(nativeMacros(), name) {
 				return x.member(name)
 			}
 			return nil, false
@@ -123,13 +130,16 @@ func (x *rendering) packageObject(b *bundle) any {
 	}
 }
 
+// outerRendering is the context key of the rendering whose query is being compiled.
+type outerRendering struct{}
+
 func (x *rendering) adapter() *adapter.Context {
 	if x.database != nil {
 		return x.database
 	}
 	p := x.f.project
 	host := adapter.Host{
-		Context: x.ctx, Scope: x.scope, Type: p.Target.Type, Database: p.Target.Database,
+		Context: context.WithValue(x.ctx, outerRendering{}, x), Scope: x.scope, Type: p.Target.Type, Database: p.Target.Database,
 		ExternalRoot: textOf(p.Target.Fields.At("external_root")), Quoting: x.f.root.quoting, Flags: p.Flags,
 		Dispatch: x.dispatch, Warn: x.warn, Log: x.log,
 		Macro: func(name string) (any, bool) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -27,6 +28,8 @@ type resource struct {
 	patch, calls layer
 	origins      layer
 	references   []reference
+	// called holds the IDs of the macros that its templates called while parsing.
+	called []string
 	// environment holds the names of the environment variables read while parsing.
 	environment []string
 
@@ -65,7 +68,7 @@ func (f *Frontend) newResource(b *bundle, kind graph.Kind, name string, folders 
 	node := &graph.Node{ID: string(kind) + "." + b.Name + "." + name, Kind: kind, Name: name, Package: b.Name, FQN: fqn}
 	r := &resource{Node: node, bundle: b, quoting: f.root.quoting}
 	node.Details = func() *value.Dict { return f.details(r) }
-	node.Fingerprint = func() graph.Fingerprint { return f.fingerprint(r) }
+	node.Fingerprint = sync.OnceValue(func() graph.Fingerprint { return f.fingerprint(r) })
 	return r
 }
 

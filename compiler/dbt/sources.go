@@ -197,10 +197,15 @@ type dictGlobals struct{ *value.Dict }
 func (c configReader) freshness() {
 	var limits *value.Dict
 	var field, query setting
+	ofFolder := false
 	for _, s := range c.origins {
 		switch s.key {
 		case "freshness":
 			update, ok := value.AsDict(s.value)
+			if s.ofFolder || ofFolder {
+				limits = nil // only a source's and its table's merge
+			}
+			ofFolder = s.ofFolder
 			if limits = mergeAges(limits, update); !ok {
 				limits = nil
 			}

@@ -53,7 +53,12 @@ type materializer struct {
 
 // Materialize implements graph.Materializer.
 func (m *materializer) Materialize(ctx context.Context, scope *graph.Scope, query diag.Text) error {
-	x := m.f.execution(ctx, m.resource, scope)
+	if m.resource.refusal != nil {
+		return m.resource.refusal
+	}
+	tracing := *scope
+	tracing.Session = tracingSession{scope.Session, query}
+	x := m.f.execution(ctx, m.resource, &tracing)
 	defer x.done()
 	x.hold("sql", query.Body)
 	x.hold("compiled_code", query.Body)
@@ -61,6 +66,26 @@ func (m *materializer) Materialize(ctx context.Context, scope *graph.Scope, quer
 		return diag.Wrap(m.macro.Pos, err)
 	}
 	return nil
+}
+
+// tracingSession gives a model's query its origins back where a materialization has pasted it
+// into a statement, so that the engine's errors point into the model.
+type tracingSession struct {
+	graph.Session
+	query diag.Text
+}
+
+// Query implements graph.Session.
+func (s tracingSession) Query(ctx context.Context, script diag.Text) (*graph.Rows, error) {
+	start := strings.Index(script.Body, s.query.Body)
+	if start < 0 {
+		return s.Session.Query(ctx, script)
+	}
+	var traced diag.Builder
+	traced.Append(script.Slice(0, start))
+	traced.Append(s.query)
+	traced.Append(script.Slice(start+len(s.query.Body), len(script.Body)))
+	return s.Session.Query(ctx, traced.Text())
 }
 
 // Inline returns a node for a query from the command line. It comes after Link.

@@ -29,14 +29,10 @@ type genericTest struct {
 	written []yamldoc.Entry
 }
 
-// isTestSetting reports whether a key beside a test's arguments is part of its config.
-func isTestSetting(key string) bool {
-	switch key {
-	case "severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc", "store_failures", "store_failures_as",
-		"meta", "database", "schema", "alias":
-		return true
-	}
-	return false
+// testSettings returns the keys that are part of a test's config even if they stand among its arguments.
+func testSettings() []string {
+	return []string{"severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc", "store_failures", "store_failures_as",
+		"meta", "database", "schema", "alias"}
 }
 
 // declareTests adds the generic tests of the entries.
@@ -121,11 +117,11 @@ func (f *Frontend) declareTest(p *properties, column, definition *yamldoc.Node) 
 	}
 	for _, entry := range entries {
 		switch key := entry.Key; {
-		case isTestSetting(key):
+		case slices.Contains(testSettings(), key):
 			set(entry)
 		case key == "config":
 			f.expect(entry.Value, yamldoc.Mapping, "config")
-			f.checkKeys(entry.Value, "severity", "enabled", "where", "limit", "warn_if", "error_if", "store_failures", "store_failures_as", "tags", "meta")
+			f.checkKeys(entry.Value, testSettings()...)
 			for _, inner := range entry.Value.Fields() {
 				set(inner)
 			}

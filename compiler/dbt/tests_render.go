@@ -107,7 +107,7 @@ func (x *rendering) renderArgument(v any, written *yamldoc.Node) (_ any, err err
 		if err != nil {
 			return nil, err
 		}
-		return template.RenderNative(x, x.options())
+		return template.RenderNative(x.globals(), x.options())
 	case *value.List:
 		items := make([]any, len(v.Items))
 		for i := 0; i < len(items) && err == nil; i++ {
@@ -155,8 +155,14 @@ func (f *Frontend) missingTest(r *resource) error {
 
 // discoverTest finds a generic test's references, and the settings that its macro makes.
 func (f *Frontend) discoverTest(r *resource) {
+	if m := f.testMacro(r); m != nil {
+		r.called = []string{m.id()}
+	}
 	if f.readRule(r) {
 		r.references = append(r.references, r.test.subject)
+		if r.Check.Rule.Kind != graph.NotNull && r.Check.Rule.Kind != graph.Unique {
+			r.called = append(r.called, f.builtin.macros["get_where_subquery"].id())
+		}
 		return
 	}
 	_, err := f.discovery(r).renderTest()
@@ -171,7 +177,7 @@ func (f *Frontend) readRule(r *resource) bool {
 	if !ok || m == nil || m.bundle != f.builtin {
 		return false
 	}
-	for _, name := range []string{m.name, "get_where_subquery", "ref", "source", "column_sql"} {
+	for _, name := range []string{m.name, "get_where_subquery", "ref", "source"} {
 		if !f.isStock(r.bundle, name) {
 			return false
 		}
@@ -234,8 +240,5 @@ func (f *Frontend) attachTest(r *resource) {
 	r.Check.Subject, subject.tests = subject.ID, append(subject.tests, r.test)
 	if subject.Kind != graph.Source {
 		r.Group = subject.Group
-	}
-	if f.testMacro(r) == nil && !f.incomplete.Load() {
-		f.report(f.missingTest(r))
 	}
 }

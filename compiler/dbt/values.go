@@ -136,12 +136,21 @@ func (x *rendering) graph() *value.Dict {
 		return value.NewDict()
 	}
 	shared := &x.f.graph
-	shared.Lock()
-	x.holdsGraph = true
+	if !x.hasGraph() {
+		shared.Lock()
+		x.holdsGraph = true
+	}
 	if shared.run != x.scope.Run {
 		shared.run, shared.value = x.scope.Run, x.f.graphValue(x.scope.Graph)
 	}
 	return shared.value
+}
+
+// hasGraph reports whether the lock is held by this rendering, or by one that waits for it: a
+// template's query renders the ephemeral models that it reads.
+func (x *rendering) hasGraph() bool {
+	outer, _ := x.ctx.Value(outerRendering{}).(*rendering)
+	return x.holdsGraph || outer != nil && outer.hasGraph()
 }
 
 func (f *Frontend) graphValue(g *graph.Graph) *value.Dict {

@@ -14,6 +14,9 @@ import (
 
 // versionsOf returns a copy of a model's entry for each of its versions.
 func (f *Frontend) versionsOf(p *properties) (versions []*properties) {
+	if p.section != "models" {
+		return nil
+	}
 	written := oneOrMany(p.written.Get("versions"))
 	for i, node := range f.mappings(p.Get("versions"), "versions") {
 		f.checkKeys(node, "v", "defined_in", "description", "access", "config", "constraints", "docs", "data_tests", "tests", "columns", "deprecation_date")
