@@ -23,7 +23,7 @@ func (f *Frontend) readColumns(r *resource, columns []*yamldoc.Node) {
 			Pos:         node.Pos(),
 			Details:     f.columnDetails(r.bundle, node),
 		}
-		column.Constraints = f.readConstraints(r, node.Get("constraints"))
+		column.Constraints = f.readConstraints(r, nil, node.Get("constraints"))
 		if i, described := at[column.Name]; described {
 			r.Columns[i] = column
 			continue
@@ -61,15 +61,17 @@ func (f *Frontend) tagsOf(node *yamldoc.Node) []string {
 	return sortedSet(f.texts(node.Get("tags"), "tags"), f.texts(node.Get("config").Get("tags"), "tags"))
 }
 
-func (f *Frontend) readConstraints(r *resource, list *yamldoc.Node) []graph.Constraint {
+// readConstraints returns the earlier constraints and those of the list. Link writes to the
+// result's foreign keys, so it must not be copied.
+func (f *Frontend) readConstraints(r *resource, earlier []graph.Constraint, list *yamldoc.Node) []graph.Constraint {
 	nodes := f.mappings(list, "constraints")
 	if len(nodes) == 0 {
-		return nil
+		return earlier
 	}
-	constraints := make([]graph.Constraint, len(nodes))
+	constraints := slices.Concat(earlier, make([]graph.Constraint, len(nodes)))
 	for i, node := range nodes {
 		f.checkKeys(node, "type", "name", "expression", "columns", "to", "to_columns", "warn_unenforced", "warn_unsupported")
-		constraint := &constraints[i]
+		constraint := &constraints[len(earlier)+i]
 		*constraint = graph.Constraint{
 			Type: f.required(node, "type"), Name: f.text(node.Get("name"), "name"), Expression: f.text(node.Get("expression"), "expression"),
 			Columns: f.texts(node.Get("columns"), "columns"), ToColumns: f.texts(node.Get("to_columns"), "to_columns"), Pos: node.Pos(),

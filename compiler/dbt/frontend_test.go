@@ -140,6 +140,57 @@ func TestForeignNodes(t *testing.T) {
 	}
 }
 
+func TestForeignKeys(t *testing.T) {
+	g := compile(t, files{"models/m.sql": "select 1", "models/o.sql": "select 1", "models/s.yml": `
+models:
+  - name: m
+    constraints: [{type: foreign_key, columns: [a], to: ref('o'), to_columns: [id]}]
+    columns: [{name: parent, constraints: [{type: foreign_key, to: ref('m'), to_columns: [id]}]}]
+`}, "")
+	m := g.Node("model.p.m")
+	if got := []string{m.Config.Constraints[0].To, m.Columns[0].Constraints[0].To}; !slices.Equal(got, []string{"model.p.o", "model.p.m"}) {
+		t.Errorf("the keys point at %q", got)
+	}
+	if !slices.Equal(m.DependsOn, []string{"model.p.o"}) {
+		t.Errorf("m depends on %q", m.DependsOn)
+	}
+}
+
+// FuzzProperties checks that no property file makes the front end panic, or fail without a place.
+func FuzzProperties(f *testing.F) {
+	for _, seed := range []string{
+		"models: [{name: m, config: 1, columns: [1, {name: a, tests: [null, [], {a: 1, b: 2}, {unique: 1}]}], versions: [{v: 1}, {}], constraints: [{}]}]",
+		"sources: [{name: s, freshness: 1, quoting: 1, meta: {external_location: '{'}, tables: [{name: t, config: {freshness: {warn_after: 1}}}, 1]}]",
+		"unit_tests: [{name: u, model: m, given: [{}, {input: x}, {input: this, format: csv}], expect: 1, overrides: {macros: 1}}]",
+		"metrics: [{name: a, type: ratio, type_params: {numerator: a, window: x}}]\nsemantic_models: [{name: s, measures: [{create_metric: true}]}]",
+		"snapshots: [{name: s, relation: 1}]\nexposures: [{name: e, depends_on: [1]}]\nsaved_queries: [{name: q, exports: [{}]}]\ngroups: [{name: g}]",
+		"models: [{name: m, config: {materialized: external, options: 1, pre_hook: [1, {}], indexes: 1, tags: {}, contract: 1, meta: []}}]",
+		"models: [{name: m, config: '{{ {\"post_hook\": [1]} }}'}]",
+	} {
+		f.Add(seed)
+	}
+	p := load(f, files{"models/m.sql": "select 1", "models/s.yml": ""}, "")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(filepath.Join(p.Dir, "models/s.yml"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		parts, messages := link(p)
+		for _, message := range messages {
+			if !message.Pos.Known() {
+				t.Errorf("no place: %v", message)
+			}
+		}
+		if messages.Err() == nil {
+			for _, node := range slices.Concat(parts.Nodes, parts.Disabled) {
+				node.Fingerprint()
+				if entryOf(node).At("unique_id") != node.ID {
+					t.Errorf("the entry of %s is not JSON", node.ID)
+				}
+			}
+		}
+	})
+}
+
 func BenchmarkParse(b *testing.B) {
 	all := files{"models/m0.sql": "select 1", "macros/m.sql": "{% macro cents(c) %}round({{ c }} / 100, 2){% endmacro %}"}
 	for i := 1; i < 1000; i++ {

@@ -234,7 +234,7 @@ func (f *Frontend) applyEntry(r *resource) {
 	}
 	f.readColumns(r, p.columns)
 	if r.Kind == graph.Model {
-		r.Config.Constraints = append(r.Config.Constraints, f.readConstraints(r, p.field("constraints"))...)
+		r.Config.Constraints = f.readConstraints(r, r.Config.Constraints, p.field("constraints"))
 		r.details = pick(p.Node, "time_spine")
 		if date, ok := f.deprecation(p); ok {
 			r.details.Set("deprecation_date", date.Format("2006-01-02T15:04:05-07:00"))
