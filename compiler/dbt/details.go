@@ -93,9 +93,7 @@ func addReferences(details *value.Dict, r *resource) {
 		case graph.Model:
 			refs.Items = append(refs.Items, value.NewDict("name", ref.name, "package", orNone(ref.within), "version", ref.version))
 		case graph.Source:
-			if pair := value.NewList(ref.within, ref.name); !slices.ContainsFunc(sources.Items, func(v any) bool { return value.Equal(v, pair) }) {
-				sources.Items = append(sources.Items, pair)
-			}
+			sources.Items = append(sources.Items, value.NewList(ref.within, ref.name))
 		case graph.Metric:
 			metrics.Items = append(metrics.Items, value.NewList(ref.name))
 		}
