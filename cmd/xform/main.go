@@ -42,7 +42,9 @@ func commands() []command {
 	return []command{
 		buildCommand(), runCommand(), testCommand(), seedCommand(), snapshotCommand(), retryCommand(),
 		compileCommand(), parseCommand(), lsCommand(), showCommand(), operationCommand(), freshnessCommand(),
+		cloneCommand(), diffCommand(),
 		catalogCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
+		checkCommand(), lineageCommand(), importCommand(),
 	}
 }
 
