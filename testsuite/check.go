@@ -60,7 +60,7 @@ func Judge(ctx context.Context, session graph.Session, failing diag.Text, result
 	case row[1] == true:
 		result.Status, result.Message = graph.Warn, got+", configured to warn if "+warnIf
 	default:
-		result.Status = graph.Pass
+		result.Status, result.Failures = graph.Pass, new(int) // as in dbt, whatever the count
 		return nil
 	}
 	result.Sample, err = session.Query(ctx, diag.Surround("select * from (\n", failing, "\n) as sample limit "+strconv.Itoa(SampleRows)))

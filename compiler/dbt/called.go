@@ -20,7 +20,7 @@ type outermost struct{ *rendering }
 func (o outermost) Lookup(name string) (any, bool) {
 	v, ok := o.rendering.Lookup(name)
 	if pkg, isNamespace := v.(*namespace); isNamespace {
-		return &namespace{names: pkg.names, lookup: func(name string) (any, bool) {
+		return &namespace{names: pkg.names, store: pkg.store, lookup: func(name string) (any, bool) {
 			v, ok := pkg.lookup(name)
 			return o.noting(name, v), ok
 		}}, true

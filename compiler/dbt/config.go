@@ -175,7 +175,7 @@ func (c configReader) unknownChoice(key, what string, known []string) {
 func (c configReader) storage() {
 	config := &c.Config
 	config.FullRefresh = c.optionalFlag("full_refresh")
-	config.EventTime = c.text("event_time")
+	config.EventTime = strings.TrimSpace(c.text("event_time"))
 	config.Header = c.text("sql_header")
 	if c.has("unique_key") {
 		config.UniqueKey = c.texts("unique_key")

@@ -14,6 +14,10 @@ import (
 func (c configReader) incremental() {
 	config := &c.Config.Incremental
 	config.Strategy = graph.Strategy(c.text("incremental_strategy"))
+	if m := c.strategyMacro(); m != nil {
+		// Nothing is known of what the macro does, which is the most that holds for appending too.
+		config.Strategy, config.Writer = graph.Append, &batchWriter{c.f, c.resource, m}
+	}
 	switch config.Strategy {
 	case "", "default":
 		config.Strategy = graph.Append
@@ -58,11 +62,6 @@ func (c configReader) merge() {
 	}
 	config.UpdateCondition, config.InsertCondition = c.condition("merge_update_condition"), c.condition("merge_insert_condition")
 	config.UpdateExpressions = c.dict("merge_update_set_expressions")
-	for _, key := range []string{"merge_clauses", "merge_on_using_columns", "merge_returning_columns"} {
-		if c.has(key) {
-			c.refuse(key, key, "use unique_key, merge_update_condition, merge_insert_condition and merge_update_set_expressions")
-		}
-	}
 }
 
 // condition reads one condition, or a list of which all must hold.

@@ -2,6 +2,7 @@ package dbt
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -116,8 +117,19 @@ func (f *Frontend) read(in *file) {
 		in.yaml, err = yamldoc.Parse(text)
 	}
 	if f.report(err) && in.role != macroFile {
-		f.incomplete.Store(true)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.unparsed = append(f.unparsed, text.Text)
 	}
+}
+
+// mayDeclare reports whether a broken file mentions name, which may be why nothing has it.
+func (f *Frontend) mayDeclare(name string) bool {
+	if len(f.unparsed) == 0 {
+		return false
+	}
+	word, err := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(name) + `($|\W)`)
+	return err == nil && slices.ContainsFunc(f.unparsed, word.MatchString)
 }
 
 // collectDefinitions gathers what templates can name: macros, docs blocks and fixtures.

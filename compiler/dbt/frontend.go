@@ -40,8 +40,8 @@ type Frontend struct {
 	units   []*properties
 	groups  []*properties
 	index   *index
-	// incomplete is set when a file that may declare names could not be read.
-	incomplete atomic.Bool
+	// unparsed holds the texts of the broken files that may declare names.
+	unparsed []string
 
 	flags     *value.Dict
 	defaults  sync.Map // graph.Kind to *value.Dict

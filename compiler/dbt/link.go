@@ -86,7 +86,7 @@ func (f *Frontend) link(r *resource) {
 }
 
 func (f *Frontend) reportMissing(r *resource, ref reference, disabled *resource) {
-	switch quiet := disabled == nil && f.incomplete.Load(); {
+	switch quiet := disabled == nil && f.mayDeclare(ref.name); {
 	case r.Kind == graph.Test:
 		r.disabled = true
 		if disabled == nil && !quiet {
@@ -123,7 +123,7 @@ func (f *Frontend) checkGroups() {
 		groups[p.name], names = p, append(names, p.name)
 	}
 	for _, r := range f.resources {
-		if r.Group != "" && groups[r.Group] == nil && !r.disabled && !r.foreign && r.test == nil && !f.incomplete.Load() {
+		if r.Group != "" && groups[r.Group] == nil && !r.disabled && !r.foreign && r.test == nil && !f.mayDeclare(r.Group) {
 			f.report(configReader{f, r}.errorf("group", "there is no group named '%s'", r.Group).
 				WithHint("declare it under groups in a property file").WithSuggestion(r.Group, names))
 		}

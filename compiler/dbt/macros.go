@@ -146,6 +146,8 @@ func (f *Frontend) findMaterialization(name string) *macro {
 		if f.project.Flags.At("require_explicit_package_overrides_for_builtin_materializations") != false {
 			searched = searched[:1]
 		}
+	default:
+		searched = append(slices.Clone(searched), f.builtin)
 	}
 	for _, adapter := range adapters {
 		for _, b := range searched {
@@ -160,9 +162,8 @@ func (f *Frontend) findMaterialization(name string) *macro {
 // warnOfIdleOverrides points out the root's overrides of macros that dbt's materializations call,
 // for xform's are not templates.
 func (f *Frontend) warnOfIdleOverrides() {
-	idle := []string{"create_table_as", "create_view_as", "get_create_table_as_sql", "get_create_view_as_sql", "get_merge_sql",
-		"get_delete_insert_merge_sql", "get_incremental_default_sql", "get_incremental_append_sql", "get_incremental_merge_sql",
-		"get_incremental_delete_insert_sql", "snapshot_get_time", "snapshot_hash_arguments", "snapshot_merge_sql", "snapshot_staging_table",
+	idle := []string{"create_table_as", "create_view_as", "get_create_table_as_sql", "get_create_view_as_sql",
+		"snapshot_get_time", "snapshot_hash_arguments", "snapshot_merge_sql", "snapshot_staging_table",
 		"snapshot_check_strategy", "snapshot_timestamp_strategy", "create_csv_table", "load_csv_rows", "get_test_sql", "collect_freshness",
 		"materialization_test_default", "materialization_test_" + f.project.Target.Type, "materialization_unit_default"}
 	for _, name := range idle {

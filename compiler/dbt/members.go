@@ -25,6 +25,9 @@ func (x *rendering) member(name string) (any, bool) {
 		return v, true
 	}
 	if function := x.function(name); function != nil {
+		if name == "ref" || name == "source" {
+			return resolver{x, function}, true
+		}
 		return function, true
 	}
 	if v, ok := x.varyingMember(name); ok {
@@ -41,9 +44,9 @@ func (x *rendering) member(name string) (any, bool) {
 	case "graph":
 		return x.hold(name, x.graph()), true
 	case "context":
-		return &namespace{x.Lookup, x.Names}, true
+		return &namespace{lookup: x.Lookup, names: x.Names, store: x.hold}, true
 	case "builtins":
-		return &namespace{x.member, memberNames}, true
+		return &namespace{lookup: x.member, names: memberNames}, true
 	case "project_name":
 		return x.f.root.Name, true
 	case "sql_now":
@@ -118,7 +121,9 @@ func (x *rendering) varyingMember(name string) (any, bool) {
 	case "thread_id":
 		return "MainThread", true
 	case "flags":
-		return x.hold(name, x.f.flags.Copy()), true
+		flags := x.f.flags.Copy()
+		flags.Set("FULL_REFRESH", x.fullRefreshFlag())
+		return x.hold(name, flags), true
 	case "invocation_args_dict":
 		args := value.NewDict("which", p.Options.Invocation.Command, "vars", mergeByKey("vars", p.Options.Vars, nil), "project_dir", p.Dir)
 		args.Update(p.Options.Invocation.Args)
@@ -176,7 +181,11 @@ func (x *rendering) shouldFullRefresh() bool {
 	if configured := x.node.Settings.At("full_refresh"); configured != nil {
 		return value.Truthy(configured)
 	}
-	return value.Truthy(x.f.flags.At("FULL_REFRESH"))
+	return value.Truthy(x.fullRefreshFlag())
+}
+
+func (x *rendering) fullRefreshFlag() any {
+	return x.inputs().Read(graph.FullRefreshInput, x.f.flags.At("FULL_REFRESH"))
 }
 
 func (x *rendering) isIncremental() (bool, error) {

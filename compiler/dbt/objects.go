@@ -13,20 +13,40 @@ import (
 type namespace struct {
 	lookup func(name string) (any, bool)
 	names  func() []string
+	// store, if set, lets a template add to the mapping. Packages keep their state in `context`.
+	store func(name string, v any) any
 }
 
 // Attr implements value.AttrGetter.
 func (n *namespace) Attr(name string) (any, bool) {
-	if name != "get" {
-		return n.lookup(name)
+	switch {
+	case name == "get" || name == "setdefault" && n.store != nil:
+		return jinja.Builtin(func(a jinja.Args) any {
+			a = a.Accept("key", "default?")
+			if v, ok := n.Item(a.At(0)); ok {
+				return v
+			}
+			if name == "setdefault" {
+				n.store(value.Str(a.At(0)), a.At(1))
+			}
+			return a.At(1)
+		}), true
+	case name == "update" && n.store != nil:
+		return jinja.Builtin(n.update), true
 	}
-	return jinja.Builtin(func(a jinja.Args) any {
-		a = a.Accept("key", "default?")
-		if v, ok := n.Item(a.At(0)); ok {
-			return v
-		}
-		return a.At(1)
-	}), true
+	return n.lookup(name)
+}
+
+func (n *namespace) update(a jinja.Args) any {
+	given := value.NewDict()
+	for _, mapping := range a.Positional {
+		given.Update(a.Dict(mapping))
+	}
+	given.Update(a.Keywords)
+	for key, v := range given.All() {
+		n.store(value.Str(key), v)
+	}
+	return nil
 }
 
 // Item implements value.ItemGetter.

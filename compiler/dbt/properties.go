@@ -261,7 +261,7 @@ func (f *Frontend) applyPending() {
 		case len(named) > 0 && section(named[0].Kind) != p.section:
 			f.warn("WrongResourceSchemaFile", diag.Errorf(p.Pos(), "%s is a %s, but is listed under %s", p.name, named[0].Kind, p.section).
 				WithHint("move the entry under %s", section(named[0].Kind)))
-		case !f.incomplete.Load():
+		case !f.mayDeclare(p.name):
 			f.warn("NoNodeForYamlKey", diag.Errorf(p.Pos(), "this entry describes %s, which is not among the project's %s", p.name, strings.ReplaceAll(p.section, "_", " ")).
 				WithSuggestion(p.name, f.index.names(graph.Model)))
 		}

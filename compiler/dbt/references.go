@@ -115,6 +115,7 @@ func (x *rendering) follow(c *jinja.Call, kind graph.Kind) (*resource, error) {
 		return nil, err
 	case target == nil || target.disabled:
 		return nil, x.f.index.missing(ref, target)
+	case kind != graph.Model: // as in dbt: nothing builds a source, so no order depends on it
 	case !x.node.unlinked && x.unit == nil && target != x.node && !slices.Contains(x.node.DependsOn, target.ID):
 		return nil, diag.Errorf(ref.pos, "%s reads %s, but did not name it when it was parsed", x.node.Name, ref.label()).
 			WithHint("the call is in a branch that runs only against the database; add this line at the top: -- depends_on: {{ %s }}", ref.call())
@@ -143,7 +144,7 @@ func (ref reference) function() string {
 
 func (x *rendering) relation(target *resource) any {
 	options := adapter.RelationOptions{Quoting: target.quoting}
-	if x.scope == nil {
+	if x.scope == nil || target == x.node && target.Inlined() {
 		return adapter.NewRelation(graph.Reference{Relation: target.Relation, SQL: target.Relation.SQL()}, options)
 	}
 	return adapter.NewRelation(x.scope.Ref(target.Node), options)

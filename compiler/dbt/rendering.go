@@ -141,7 +141,7 @@ func (x *rendering) adapter() *adapter.Context {
 	host := adapter.Host{
 		Context: context.WithValue(x.ctx, outerRendering{}, x), Scope: x.scope, Type: p.Target.Type, Database: p.Target.Database,
 		ExternalRoot: textOf(p.Target.Fields.At("external_root")), Quoting: x.f.root.quoting, Flags: p.Flags,
-		Dispatch: x.dispatch, Warn: x.warn, Log: x.log,
+		Dispatch: x.dispatch, Warn: x.warn, Log: x.log, Write: x.write, Config: x.runtimeConfig,
 		Macro: func(name string) (any, bool) {
 			if m := x.f.findMacro(x.f.root, name); m != nil {
 				return x.bind(m), true
@@ -171,6 +171,10 @@ func (x *rendering) dispatch(c *jinja.Call) (any, error) {
 			WithHint("set the search order under `dispatch` in dbt_project.yml")
 	}
 	m, tried := x.f.dispatch(x.bundle, name, namespace)
+	if m == nil && x.discovers && x.node.test != nil {
+		// As in dbt, a package's test that forgets its namespace fails alone, when it runs.
+		m, _ = x.f.dispatch(x.f.testMacro(x.node).bundle, name, namespace)
+	}
 	if m == nil {
 		return nil, diag.Errorf(c.Pos, "no macro implements %s", name).WithHint("define one of: %s", strings.Join(tried, ", "))
 	}

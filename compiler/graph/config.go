@@ -3,7 +3,6 @@ package graph
 import (
 	"time"
 
-	"xform/compiler/sqlscan"
 	"xform/compiler/value"
 )
 
@@ -116,6 +115,8 @@ type IncrementalConfig struct {
 	UpdateCondition, InsertCondition string
 	// UpdateExpressions gives the SQL that a merge assigns to a column, by column.
 	UpdateExpressions *value.Dict
+	// Writer, if set, adds a batch in the strategy's place.
+	Writer BatchWriter
 	// PartitionBy holds the columns or expressions whose values InsertOverwrite replaces.
 	PartitionBy []string
 
@@ -139,29 +140,6 @@ type SnapshotConfig struct {
 // SnapshotNames holds the names of a snapshot's own columns.
 type SnapshotNames struct {
 	ID, UpdatedAt, ValidFrom, ValidTo, IsDeleted string
-}
-
-// ExternalConfig configures an External node.
-type ExternalConfig struct {
-	Location    string      // as the project spells it; relative paths start at the working directory
-	Format      string      // parquet, csv or json
-	Options     *value.Dict // of COPY, under lower-case keys
-	ReadOptions *value.Dict // of the function that reads the file back
-}
-
-// Partitions returns the folded names of the columns by which the output is split into folders.
-func (c *ExternalConfig) Partitions() []string {
-	var names []string
-	setting := c.Options.At("partition_by")
-	if setting == nil {
-		return nil
-	}
-	for token := range sqlscan.Tokens(value.Str(setting)) {
-		if token.Kind != sqlscan.Symbol {
-			names = append(names, FoldName(token.Value()))
-		}
-	}
-	return names
 }
 
 // SeedConfig configures a SeedTable node.

@@ -27,6 +27,12 @@ type Materializer interface {
 	Materialize(ctx context.Context, scope *Scope, query diag.Text) error
 }
 
+// BatchWriter is a project's own incremental strategy. It brings the given columns of the staged
+// rows into table, through the scope's session.
+type BatchWriter interface {
+	WriteBatch(ctx context.Context, scope *Scope, table, staged Relation, fields []Field) error
+}
+
 // Run is what all renderings of one command share.
 type Run struct {
 	Graph    *Graph
@@ -155,6 +161,9 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 type Inputs struct {
 	Values *value.Dict // JSON values, by a name such as "var:start", "env:REGION" or "target:name"
 }
+
+// FullRefreshInput names the input that says whether the command asked for a full refresh.
+const FullRefreshInput = "flag:full-refresh"
 
 // Read returns the value held under name, or else holds and returns live. Secrets and
 // undefined values must not pass through it. It accepts a nil receiver.

@@ -161,10 +161,16 @@ func compiledFields() []field {
 		[]field{dependsOnField(), nested("contract", closed(contractFields(), nulls("checksum")))})
 }
 
-// compiledPath follows dbt: a file that defines several nodes becomes a folder.
 func (e *entry) compiledPath() string {
-	file := path.Join(e.compiledIn, e.Package, e.Path)
-	if inner, ok := e.details.At("path").(string); ok && path.Base(inner) != path.Base(e.Path) {
+	inner, _ := e.details.At("path").(string)
+	return path.Join(e.compiledIn, OutputPath(e.Node, inner))
+}
+
+// OutputPath returns where a node's SQL goes below target/compiled or target/run. inner is its
+// `path`, if it has one. As in dbt, a file that defines several nodes becomes a folder.
+func OutputPath(node *graph.Node, inner string) string {
+	file := path.Join(node.Package, node.Path)
+	if inner != "" && path.Base(inner) != path.Base(node.Path) {
 		return path.Join(file, inner)
 	}
 	return file

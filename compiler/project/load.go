@@ -8,6 +8,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/value"
+	"xform/compiler/yamldoc"
 )
 
 // The files that mark a project's folder.
@@ -21,7 +22,7 @@ const (
 // Load finds the project at or above options.Dir and reads its settings, its profile and its
 // installed packages. Its errors show no secret.
 func Load(options Options) (*Project, error) {
-	p := &Project{Options: options, Secrets: environmentSecrets()}
+	p := &Project{Options: options, Secrets: environmentSecrets(), Flags: value.NewDict()}
 	if err := p.load(); err != nil {
 		return nil, p.RedactError(err)
 	}
@@ -94,8 +95,11 @@ func (p *Project) readOutputSettings(r *reader) {
 	p.TargetPath = Absolute(p.Dir, targetPath)
 	p.PackagesPath = Absolute(p.Dir, cmp.Or(r.text(r.setting(p.Root, "packages-install-path")), "dbt_packages"))
 	p.CleanTargets = r.texts(r.setting(p.Root, "clean-targets"), targetPath)
-	p.Flags = value.NewDict()
-	for _, entry := range r.entries(r.setting(p.Root, "flags")) {
+	p.setFlags(r, r.setting(p.Root, "flags"))
+}
+
+func (p *Project) setFlags(r *reader, block *yamldoc.Node) {
+	for _, entry := range r.entries(block) {
 		p.Flags.Set(entry.Key, entry.Value.Value())
 	}
 }

@@ -75,6 +75,9 @@ func (p *Project) findProfile(r *reader, cwd string, namedAt diag.Pos) *yamldoc.
 	document, err := folder.ReadPrivateYAML(profilesFile)
 	r.errs.Add(err)
 	names := keys(r.entries(document))
+	if name != "config" && document.Get("config").Get("outputs") == nil {
+		p.setFlags(r, document.Get("config")) // their place in older projects
+	}
 	if profile := document.Get(name); profile != nil || err != nil {
 		return profile
 	}
@@ -102,6 +105,7 @@ func (p *Project) chooseOutput(r *reader, profile *yamldoc.Node) *yamldoc.Node {
 		p.Target.Name, chosenAt = cmp.Or(r.text(chosen), "default"), cmp.Or(chosen, profile).Pos()
 	}
 	outputs := r.entries(profile.Get("outputs"))
+	p.TargetNames = keys(outputs)
 	if len(outputs) == 0 {
 		r.fail(profile.Pos(), "the profile '%s' has no 'outputs'", p.Target.Profile).hint("add one, such as `outputs: {dev: {type: duckdb, path: dev.duckdb}}`")
 		return nil

@@ -51,6 +51,8 @@ type Project struct {
 	Root     *Package
 	Packages []*Package // installed, by name
 	Target   Target
+	// TargetNames lists the targets of the profile, and is empty without one.
+	TargetNames []string
 
 	// DataformSettings is workflow_settings.yaml or dataform.json, and nil without one.
 	DataformSettings *diag.File
@@ -60,7 +62,7 @@ type Project struct {
 	TargetPath   string // absolute
 	PackagesPath string // absolute
 	CleanTargets []string
-	// Flags is the flags: block of the project's settings.
+	// Flags is the flags: block of the project's settings, over the config: block of profiles.yml.
 	Flags *value.Dict
 	// Secrets holds the values that may reach no output and no file.
 	Secrets  []string

@@ -30,6 +30,8 @@ type Job struct {
 	MayRepeat bool
 	// Relation gives the SQL that reads another node.
 	Relation func(id string) string
+	// WriteBatch, if set, is the project's own way to add the staged rows to Target.
+	WriteBatch func(staged graph.Relation, fields []graph.Field) error
 }
 
 // Plan is statements to run in order, in one transaction.

@@ -39,33 +39,6 @@ delete from {{ target }} as DBT_INTERNAL_DEST where true{{ _and_each(predicates)
 {{ get_insert_into_sql(target, source, dest_columns) }}
 {% endmacro %}
 
-{% macro get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none, predicates=none) %}{{ return(adapter.dispatch('get_merge_sql', 'dbt')(target, source, unique_key, dest_columns, predicates or incremental_predicates)) }}{% endmacro %}
-{% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) %}
-{% for setting in ['merge_clauses', 'merge_returning_columns'] if config.get(setting) %}{% do exceptions.raise_not_implemented('get_merge_sql does not support ' ~ setting) %}{% endfor %}
-{% set assigned = {} %}
-{% for column in get_merge_update_columns(config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns) %}
-  {% do assigned.update({column.strip('"') | lower: column ~ ' = DBT_INTERNAL_SOURCE.' ~ column}) %}
-{% endfor %}
-{% for column, expression in (config.get('merge_update_set_expressions') or {}).items() %}
-  {% do assigned.update({column.strip('"') | lower: column ~ ' = ' ~ expression}) %}
-{% endfor %}
-{{ config.get('sql_header') or '' }}
-merge into {{ target }} as DBT_INTERNAL_DEST using {{ source }} as DBT_INTERNAL_SOURCE
-on {{ _keys_match(config.get('merge_on_using_columns') or unique_key, 'DBT_INTERNAL_DEST') }}{{ _and_each(incremental_predicates) }}
-when matched{{ _and_each(config.get('merge_update_condition')) }} then update set {{ assigned.values() | join(', ') }}
-when not matched{{ _and_each(config.get('merge_insert_condition')) }} then insert ({{ get_quoted_csv(get_list_of_column_names(dest_columns)) }})
-  values ({% for column in dest_columns %}DBT_INTERNAL_SOURCE.{{ adapter.quote(column.name) }}{{ '' if loop.last else ', ' }}{% endfor %})
-{% endmacro %}
-
-{% macro get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}{{ return(adapter.dispatch('get_merge_update_columns', 'dbt')(merge_update_columns, merge_exclude_columns, dest_columns)) }}{% endmacro %}
-{% macro default__get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
-  {% if merge_update_columns and merge_exclude_columns %}{% do exceptions.raise_compiler_error('set merge_update_columns or merge_exclude_columns, not both') %}{% endif %}
-  {% set excluded = _as_list(merge_exclude_columns) | map('lower') | list %}
-  {% set kept = [] %}
-  {% for column in dest_columns if column.name | lower not in excluded %}{% do kept.append(column.quoted) %}{% endfor %}
-  {{ return(_as_list(merge_update_columns) or kept) }}
-{% endmacro %}
-
 {# Changes of schema. #}
 
 {% macro incremental_validate_on_schema_change(on_schema_change, default='ignore') %}

@@ -21,6 +21,10 @@ func (o adapterObject) Attr(name string) (any, bool) {
 	switch name {
 	case "dispatch":
 		return o.host.Dispatch, o.host.Dispatch != nil
+	case "config":
+		if o.host.Config != nil {
+			return o.host.Config(), true
+		}
 	case "Relation":
 		return relationClass{o.host.Quoting}, true
 	case "Column":
@@ -111,8 +115,6 @@ func (x *Context) fact(name string) jinja.Builtin {
 // refusal stands for a member that dbt has and xform does not.
 func refusal(name string) (any, bool) {
 	switch name {
-	case "config":
-		return jinja.Undefined{Name: name, Reason: "xform does not support adapter.config; use target, flags or var"}, true
 	case "get_catalog_integration", "get_partitions_metadata", "run_sql_for_tests", "standardize_grants_dict", "store_relation",
 		"convert_datetimes_to_strs", "get_seed_file_path", "external_write_options", "external_read_location", "external_csv_read_defaults",
 		"external_csv_null_string", "external_csv_read_names", "foreign_key_dependents", "existing_key_constraint_types", "batch_id_for_model",

@@ -20,7 +20,8 @@ type column struct {
 	charSize, precision, scale any
 }
 
-func columnsOf(fields []graph.Field) []any {
+// Columns returns fields as templates see columns.
+func Columns(fields []graph.Field) []any {
 	columns := make([]any, len(fields))
 	for i, field := range fields {
 		columns[i] = &column{name: field.Name, dtype: field.Type}
@@ -32,7 +33,7 @@ func (*column) TypeName() string { return "DuckDBColumn" }
 
 func (c *column) record() *record {
 	return newRecord(c.TypeName(), "column", c.name, "dtype", c.dtype, "char_size", c.charSize,
-		"numeric_precision", c.precision, "numeric_scale", c.scale, "fields", value.NewList(columnsOf(structFields(c.dtype))...))
+		"numeric_precision", c.precision, "numeric_scale", c.scale, "fields", value.NewList(Columns(structFields(c.dtype))...))
 }
 
 func (c *column) String() string { return c.record().String() }

@@ -36,6 +36,8 @@ type Host struct {
 	Log  func(level graph.LogLevel, text string)
 	// Write receives the text of write() and of the statement called "main".
 	Write func(text string) error
+	// Config returns adapter.config.
+	Config func() any
 }
 
 // Context is one rendering's layer of globals. It belongs to one goroutine.

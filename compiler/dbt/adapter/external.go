@@ -1,9 +1,6 @@
 package adapter
 
 import (
-	"slices"
-	"strings"
-
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/jinja"
@@ -48,36 +45,8 @@ func (x *Context) viewFiles(node *graph.Node, pos diag.Pos) error {
 	if len(config.Partitions()) > 0 || value.Truthy(config.Options.At("per_thread_output")) {
 		location += "/**/*." + config.Format + "*"
 	}
-	options := value.NewDict()
-	for key, setting := range config.Options.All() {
-		shared := []any{"delim", "delimiter", "sep", "null", "nullstr", "header", "quote", "escape", "dateformat", "timestampformat", "compression"}
-		if config.Format != "parquet" && slices.Contains(shared, key) {
-			options.Set(readOptionName(key), setting)
-		}
-	}
-	for key, setting := range config.ReadOptions.All() {
-		options.Set(readOptionName(key), setting)
-	}
-	arguments := []string{sqlscan.QuoteString(location)}
-	for key, setting := range options.All() {
-		text := value.Str(setting)
-		if _, isText := setting.(string); isText && (len(text) < 2 || text[0] != '\'') {
-			text = sqlscan.QuoteString(text)
-		}
-		arguments = append(arguments, sqlscan.QuoteName(value.Str(key))+" = "+text)
-	}
 	schema := graph.Relation{Database: node.Relation.Database, Schema: node.Relation.Schema}
 	_, err := x.query(diag.Generated("create schema if not exists "+schema.SQL()+"; create view "+node.Relation.SQL()+
-		" as select * from read_"+config.Format+"("+strings.Join(arguments, ", ")+")", pos))
+		" as "+config.Query(sqlscan.QuoteString(location), nil), pos))
 	return err
-}
-
-func readOptionName(key any) any {
-	switch key {
-	case "delimiter", "sep":
-		return "delim"
-	case "null":
-		return "nullstr"
-	}
-	return key
 }

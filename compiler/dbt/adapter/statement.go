@@ -83,11 +83,12 @@ func (x *Context) statement(c *jinja.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	response := responseTo(script, rows)
 	if !value.Truthy(jinja.Or(args[1], false)) {
 		rows = &graph.Rows{}
 	}
 	if !absent(args[0]) {
-		x.store(args[0], newResponse("OK", nil, nil), x.newTable(rows))
+		x.store(args[0], response, x.newTable(rows))
 	}
 	return "", nil
 }
@@ -117,13 +118,14 @@ func (x *Context) execute(c *jinja.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	response := responseTo(value.Str(args[0]), rows)
 	if !value.Truthy(jinja.Or(args[2], false)) {
 		rows = &graph.Rows{}
 	}
 	if limit, _ := value.AsInt(args[3]); limit > 0 && limit < len(rows.Values) {
 		rows.Values = rows.Values[:limit]
 	}
-	return value.Tuple{newResponse("OK", nil, nil), x.newTable(rows)}, nil
+	return value.Tuple{response, x.newTable(rows)}, nil
 }
 
 // addQuery is adapter.add_query. It returns a connection, which is None, and a cursor.
@@ -181,6 +183,16 @@ func literal(v any) string {
 		return "(" + value.Str(v) + ")" // a minus before it must not start a comment
 	}
 	return sqlscan.QuoteString(value.Str(v))
+}
+
+// responseTo reports how many rows a script's last statement wrote, which DuckDB gives as its result.
+func responseTo(script string, rows *graph.Rows) *record {
+	if len(rows.Values) == 1 && len(rows.Fields) == 1 && rows.Fields[0].Name == "Count" {
+		if statements := sqlscan.Split(diag.Plain(script)); !sqlscan.OnlyReads(statements[len(statements)-1].Body) {
+			return newResponse("OK "+value.Str(rows.Values[0][0]), nil, rows.Values[0][0])
+		}
+	}
+	return newResponse("OK", nil, nil)
 }
 
 func newResponse(message, code, rowsAffected any) *record {

@@ -7,12 +7,13 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/project"
 	"xform/compiler/sqlscan"
 	"xform/compiler/value"
 )
 
 // syntax implements engine.Syntax.
-type syntax struct{}
+type syntax struct{ target *project.Target }
 
 func (syntax) Scratch(name string) graph.Relation { return graph.Relation{Name: "__xform_" + name} }
 
@@ -66,6 +67,22 @@ func (syntax) ListColumns() string {
 		) as r using (database_name, table_oid) order by 1, 2, 3, c.column_index`
 }
 
+func (syntax) ListIndexes(table graph.Relation) string {
+	q := sqlscan.QuoteString
+	return fmt.Sprintf(`select 'drop index ' || %s || '."' || replace(index_name, '"', '""') || '"',
+		'create ' || if(is_unique, 'unique ', '') || 'index "' || replace(index_name, '"', '""') || '" on ' || %s || regexp_extract(sql, '\(.*\)')
+		from duckdb_indexes() where (lower(database_name), lower(schema_name), lower(table_name)) = (lower(%s), lower(%s), lower(%s))`,
+		q(graph.Relation{Database: table.Database, Schema: table.Schema}.SQL()), q(table.SQL()), q(table.Database), q(table.Schema), q(table.Name))
+}
+
+func (s syntax) UseUTC() string {
+	if strings.Contains(strings.ToLower(fmt.Sprint(s.target.Config)), "timezone:") ||
+		slices.ContainsFunc(s.target.Settings, func(set diag.Text) bool { return strings.Contains(strings.ToLower(set.Body), "timezone") }) {
+		return ""
+	}
+	return "set session TimeZone = 'UTC'"
+}
+
 func (syntax) Exact(expression string) string { return "encode(cast(" + expression + " as varchar))" }
 
 func (syntax) Now() string { return "now()::timestamp" }
@@ -113,33 +130,13 @@ func writeOption(key string, setting any) string {
 	text, isText := setting.(string)
 	switch {
 	case !isText:
-		return optionValue(setting)
+		return graph.OptionSQL(setting)
 	case key == "partition_by" || key == "force_quote" && text != "*":
 		return "(" + strings.TrimSuffix(strings.TrimPrefix(text, "("), ")") + ")"
 	case len(text) > 1 && (text[0] == '\'' || text[0] == '{') || text == "*":
 		return text
 	}
 	return sqlscan.QuoteString(text)
-}
-
-func optionValue(setting any) string {
-	if text, ok := setting.(string); ok {
-		return sqlscan.QuoteString(text)
-	}
-	var parts []string
-	if dict, ok := setting.(*value.Dict); ok {
-		for key, item := range dict.All() {
-			parts = append(parts, optionValue(key)+": "+optionValue(item))
-		}
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	if items, ok := value.AsSlice(setting); ok {
-		for _, item := range items {
-			parts = append(parts, optionValue(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	}
-	return value.Str(setting)
 }
 
 func (syntax) ReadFiles(paths []string, fields []graph.Field, config *graph.ExternalConfig) string {
@@ -155,51 +152,5 @@ func (syntax) ReadFiles(paths []string, fields []graph.Field, config *graph.Exte
 	for i, path := range paths {
 		files[i] = sqlscan.QuoteString(literal.Replace(path))
 	}
-	arguments := []string{"[" + strings.Join(files, ", ") + "]"}
-	for key, setting := range readOptions(fields, config).All() {
-		arguments = append(arguments, value.Str(key)+" = "+optionValue(setting))
-	}
-	return fmt.Sprintf("select * from read_%s(%s)", config.Format, strings.Join(arguments, ", "))
-}
-
-// readOptions tells the reader how the file was written, so that it need not guess.
-func readOptions(fields []graph.Field, config *graph.ExternalConfig) *value.Dict {
-	options := value.NewDict()
-	written := func(as string, keys ...string) {
-		for _, key := range keys {
-			if setting, ok := config.Options.Get(key); ok {
-				if text, isText := setting.(string); isText && len(text) > 1 && text[0] == '\'' {
-					scanner := sqlscan.NewScanner(text)
-					setting = scanner.Next().Value()
-				}
-				options.Set(as, setting)
-			}
-		}
-	}
-	if config.Format != "parquet" {
-		written("compression", "compression")
-	}
-	if config.Format == "csv" {
-		options.Set("delim", ",")
-		options.Set("header", true)
-		written("delim", "delimiter", "delim", "sep")
-		written("nullstr", "nullstr", "null")
-		written("header", "header")
-		if header := strings.ToLower(value.Str(options.At("header"))); header == "false" || header == "0" {
-			var names []string
-			for _, field := range fields {
-				if !slices.Contains(config.Partitions(), graph.FoldName(field.Name)) {
-					names = append(names, field.Name)
-				}
-			}
-			options.Set("names", value.Strings(names))
-		}
-	}
-	for key, setting := range config.ReadOptions.All() {
-		if key == "sep" || key == "delimiter" {
-			key = "delim"
-		}
-		options.Set(key, setting)
-	}
-	return options
+	return config.Query("["+strings.Join(files, ", ")+"]", fields)
 }
