@@ -119,13 +119,6 @@ func outcomesJSON(outcomes []*bind.Outcome) *value.Dict {
 		} else if !outcome.Passed() {
 			entry.Update(value.NewDict("status", "not checked", "message", outcome.Reason))
 		}
-		if outcome.Fields != nil {
-			var columns []any
-			for _, field := range outcome.Fields {
-				columns = append(columns, value.NewDict("name", field.Name, "type", field.Type))
-			}
-			entry.Set("columns", value.NewList(columns...))
-		}
 		results = append(results, entry)
 	}
 	return value.NewDict("results", value.NewList(results...))

@@ -38,8 +38,8 @@ func importDDL(s *session) error {
 	for _, path := range paths {
 		errs.Add(readDump(&schema, path, s.args.text("source")))
 	}
-	if err := errs.Err(); err != nil {
-		return err
+	if len(errs) > 0 {
+		return errs
 	}
 	if schema.Len() == 0 {
 		return diag.Errorf(diag.Pos{}, "%s creates no table", s.argument).WithHint("give it plain SQL, as `mysqldump --no-data DATABASE` writes")

@@ -103,7 +103,9 @@ func (s *scope) call(e object) column {
 		return column{flow: item.flow, item: &item}
 	case isUnnest(name) && len(arguments) > 0:
 		list := s.value(arguments[0])
-		s.unnested = blend(s.unnested, list.flow)
+		if list.fields == nil {
+			s.unnested = blend(s.unnested, list.flow)
+		}
 		return list.element().named("")
 	}
 	parts := []flow{receiver.flow}

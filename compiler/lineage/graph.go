@@ -19,7 +19,7 @@ type Graph struct {
 func (r Ref) key() Ref { return Ref{r.Node, graph.FoldName(r.Column)} }
 
 // NewGraph links tables, given parents first. A table whose columns are not all known gains
-// those that its children read.
+// those that its children read, and those that it passes on.
 func NewGraph(tables []*Table) *Graph {
 	g := &Graph{
 		Tables: tables, tables: map[string]*Table{}, columns: map[Ref]*Column{},
@@ -38,6 +38,7 @@ func NewGraph(tables []*Table) *Graph {
 		g.demand(t.Filters)
 	}
 	for _, t := range tables {
+		g.inherit(t)
 		for _, c := range t.Columns {
 			for _, from := range c.From {
 				g.readers[from.key()] = append(g.readers[from.key()], Ref{t.Node, c.Name})
@@ -52,6 +53,22 @@ func (g *Graph) demand(refs []Ref) {
 		if t := g.tables[ref.Node]; t != nil && g.columns[ref.key()] == nil {
 			if c := g.Column(ref); c != nil {
 				t.Columns, g.columns[ref.key()] = append(t.Columns, *c), c
+			}
+		}
+	}
+}
+
+// inherit gives an open table the columns that a star passes on from its parents.
+func (g *Graph) inherit(t *Table) {
+	for _, id := range t.Parents {
+		parent := g.tables[id]
+		if parent == nil || !t.Open() {
+			continue
+		}
+		for _, own := range parent.Columns {
+			passed := []Ref{{id, graph.FoldName(own.Name)}}
+			if c, possible := t.rest(own.Name); possible && !c.unknown && slices.Equal(c.from, passed) {
+				g.demand([]Ref{{t.Node, own.Name}})
 			}
 		}
 	}
@@ -124,7 +141,7 @@ func (g *Graph) Reach(start Ref) (filtered, unknown []string) {
 			filtered = append(filtered, t.Node)
 		}
 		if slices.ContainsFunc(t.Parents, func(id string) bool { return holders[id] }) &&
-			(t.Reason != "" || slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Unknown })) {
+			(t.Open() && !holders[t.Node] || slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Unknown })) {
 			unknown = append(unknown, t.Node)
 		}
 	}

@@ -51,7 +51,7 @@ func (t tracer) query(node object, ctes *cte, outer *scope) *relation {
 		return t.selection(node, ctes, outer)
 	case "SET_OPERATION_NODE":
 		out := setOperation(node.text("setop_type"), t.query(node.at("left"), ctes, outer), t.query(node.at("right"), ctes, outer))
-		if !node.flag("setop_all") {
+		if node["setop_all"] == false { // true is its default
 			out.rows = blend(out.rows, out.whole())
 		}
 		s := &scope{tracer: t, ctes: ctes, outer: outer, all: out}

@@ -52,8 +52,10 @@ func (s *Schema) Read(path string, in io.Reader, database string) error {
 	for r.tokens = r.statement(); r.tokens != nil && r.err == nil; r.tokens = r.statement() {
 		errs.Add(r.read())
 	}
-	errs.Add(r.err)
-	return errs.Err()
+	if errs.Add(r.err); len(errs) == 0 {
+		return nil
+	}
+	return errs // in the file's order, which their offsets do not give
 }
 
 // pos returns where the statement being read starts.

@@ -16,6 +16,7 @@ type token struct {
 	text   string
 	line   int
 	spaced bool // it follows a space or a comment
+	indent int
 	// conditional marks a token inside /*! ... */, which only some servers read.
 	conditional bool
 }
@@ -38,6 +39,7 @@ type scanner struct {
 	path        string
 	in          *bufio.Reader
 	line        int
+	indent      int // counts the spaces that open the line
 	delimiter   []byte
 	conditional bool
 	text        []byte
@@ -74,7 +76,7 @@ func (s *scanner) statement() (tokens []token) {
 		if !keep {
 			continue
 		}
-		t := token{text: string(s.text), line: line, spaced: spaced, conditional: s.conditional}
+		t := token{text: string(s.text), line: line, spaced: spaced, indent: s.indent, conditional: s.conditional}
 		switch {
 		case started || t.is("create", "alter", "drop", "rename", "use"):
 			tokens, started = append(tokens, t), true
@@ -107,14 +109,14 @@ func (s *scanner) accept(text string) bool {
 func (s *scanner) next() (byte, bool) {
 	c, err := s.in.ReadByte()
 	if c == '\n' {
-		s.line++
+		s.line, s.indent = s.line+1, 0
 	}
 	return c, err == nil
 }
 
 func (s *scanner) restOfLine() string {
 	line, _ := s.in.ReadString('\n') // an error comes again with the next look ahead
-	s.line++
+	s.line, s.indent = s.line+1, 0
 	return line
 }
 
@@ -125,6 +127,7 @@ func (s *scanner) skipSpace() (skipped bool) {
 		case len(next) == 0:
 			return skipped
 		case next[0] <= ' ':
+			s.indent++
 			s.next()
 		case next[0] == '#' || bytes.HasPrefix(next, []byte("--")) && (len(next) == 2 || next[2] <= ' '):
 			if comment := s.restOfLine(); strings.HasPrefix(comment, "-- Host: ") {

@@ -105,7 +105,7 @@ func join(tokens []token) string {
 	line := tokens[0].line
 	for i, t := range tokens {
 		if t.line > line {
-			out.WriteString(strings.Repeat("\n", t.line-line))
+			out.WriteString(strings.Repeat("\n", t.line-line) + strings.Repeat(" ", t.indent))
 		} else if t.spaced && i > 0 {
 			out.WriteByte(' ')
 		}

@@ -34,22 +34,29 @@ func (g guard) refuse(format string, args ...any) error {
 
 // Lookup first makes sure that the answer does not depend on which node was bound first.
 func (g guard) Lookup(ctx context.Context, relation graph.Relation) (*graph.Stored, error) {
-	switch owner := g.owners[g.qualified(relation).Key()]; {
-	case owner == nil:
+	owner := g.owners[g.qualified(relation).Key()]
+	if owner == nil || owner.Node.Kind == graph.Source {
 		g.sandbox.mirror(ctx)
-	case owner == g.item:
-	case owner.Node.Kind == graph.Seed || owner.Node.Kind == graph.Source:
-		if g.bind(ctx, owner); owner.Fields == nil && g.reads(owner) {
+	}
+	if owner != nil {
+		if g.bindInput(ctx, owner); g.reads(owner) && owner.Fields == nil {
 			return nil, g.refuse("its template asks about %s, whose columns are not known", Name(owner.Node))
 		}
-	case g.reads(owner) && owner.Fields == nil:
-		return nil, g.refuse("its template asks about %s, whose columns are not known", Name(owner.Node))
 	}
 	fields, err := describe(ctx, g.conn, relation)
 	if fields == nil || err != nil {
 		return nil, ctx.Err()
 	}
-	return &graph.Stored{Relation: relation}, nil
+	return &graph.Stored{Relation: relation, IsView: owner != nil && owner.Node.Config.Materialized == graph.View}, nil
+}
+
+// bindInput binds a seed or a source at once, since templates look for those without depending
+// on them. The project's hooks come before them, and seeds' hooks could wait for each other.
+func (g guard) bindInput(ctx context.Context, input *item) {
+	isInput := input.Node.Kind == graph.Seed || input.Node.Kind == graph.Source
+	if isInput && len(input.Node.DependsOn) == 0 && g.Node.Kind != graph.Seed && g.Node.Kind != graph.Operation {
+		g.bind(ctx, input)
+	}
 }
 
 func (g guard) reads(other *item) bool {
@@ -65,8 +72,8 @@ func (g guard) List(ctx context.Context, database, schema string) ([]graph.Store
 func (g guard) complete(ctx context.Context) {
 	g.sandbox.mirror(ctx)
 	for _, node := range g.Graph.Nodes {
-		if node.Kind == graph.Seed && g.Node.Kind != graph.Seed && g.Node.Kind != graph.Operation {
-			g.bind(ctx, g.items[node])
+		if it := g.items[node]; g.owners[it.standIn.Key()] == it && node.Location == "" {
+			g.bindInput(ctx, it)
 		}
 	}
 }

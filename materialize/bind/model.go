@@ -1,7 +1,9 @@
 package bind
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"xform/compiler/diag"
@@ -22,7 +24,7 @@ func (w *work) model(ctx context.Context) error {
 		return err
 	}
 	w.replayAll(ctx, config.PostHooks)
-	fields, err := describe(ctx, w.conn, w.standIn)
+	fields, err := w.columns(ctx)
 	if w.Fields = fields; err != nil || w.tracing {
 		return err
 	}
@@ -38,6 +40,19 @@ func (w *work) model(ctx context.Context) error {
 	return w.pass(ctx, true)
 }
 
+// columns returns those of the stand-in. An empty result names plain types at a quarter of the
+// cost of DESCRIBE, but leaves out the members of nested ones and calls JSON VARCHAR.
+func (w *work) columns(ctx context.Context) ([]graph.Field, error) {
+	if !w.tracing {
+		rows, err := w.conn.Run(ctx, diag.Plain("from "+w.standIn.SQL()+" limit 0"))
+		nested := []string{"LIST", "ARRAY", "STRUCT", "MAP", "UNION", "UNKNOWN"}
+		if err == nil && !slices.ContainsFunc(rows.Fields, func(field graph.Field) bool { return slices.Contains(nested, field.Type) }) {
+			return rows.Fields, nil
+		}
+	}
+	return describe(ctx, w.conn, w.standIn)
+}
+
 func (w *work) pass(ctx context.Context, extend bool) error {
 	query, err := w.render(ctx, extend)
 	if err != nil {
@@ -48,8 +63,8 @@ func (w *work) pass(ctx context.Context, extend bool) error {
 	if pinned, dynamic := lineage.PinPivots(query); dynamic {
 		// It is not bound: what follows the PIVOT may name columns that only the data gives.
 		if _, err := w.parse(ctx, pinned); err != nil {
-			_, err = w.conn.Describe(ctx, pinned)
-			return err
+			_, placed := w.conn.Describe(ctx, pinned)
+			return cmp.Or(placed, err)
 		}
 		return guard{work: w}.refuse(pivotReason)
 	}

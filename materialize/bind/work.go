@@ -37,8 +37,9 @@ func (w *work) settle(ctx context.Context) {
 		return
 	}
 	err := w.attempt(ctx)
-	if w.Fields == nil && w.refused == "" && isMissing(err) && w.sandbox.mirror(ctx) {
+	if w.refused == "" && isMissing(err) && w.sandbox.mirror(ctx) {
 		// The stored databases are opened only once something is missing without them.
+		w.Fields = nil
 		err = w.attempt(ctx)
 	}
 	if err != nil {
@@ -156,7 +157,7 @@ func (w *work) excuse(ctx context.Context, message *diag.Message) string {
 // excuseTable forgives a table that is named in full, without ref() or source(), when it is a
 // node's or when there is no database to look for it in.
 func (w *work) excuseTable(ctx context.Context, problem string) string {
-	found := regexp.MustCompile(`(?:Table with name|Catalog) "?(.+?)"? does not exist`).FindStringSubmatch(problem)
+	found := regexp.MustCompile(`(?:Table with name "?|Catalog ")(.+?)"? does not exist`).FindStringSubmatch(problem)
 	if found == nil {
 		return ""
 	}
