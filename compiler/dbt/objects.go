@@ -88,6 +88,9 @@ type record struct {
 	made  *value.Dict
 }
 
+// recordOf returns fields as an object that has the method to_dict.
+func recordOf(fields *value.Dict) *record { return &record{made: fields} }
+
 // Mapping implements value.Mapper.
 func (r *record) Mapping() *value.Dict {
 	if r.made == nil {

@@ -44,7 +44,7 @@ func (f *Frontend) packageConfig(b *bundle) *value.Dict {
 	quoting := mergeByKey("quoting", value.NewDict("database", true, "schema", true, "identifier", true), b.quoting)
 	vars := value.DeepCopy(mergeByKey("vars", f.dict(b.Settings.Get("vars"), "vars"), nil)).(*value.Dict)
 	return value.NewDict("project_name", b.Name, "version", orNone(b.Settings.Get("version").Text()), "project_root", b.Dir, "quoting", quoting,
-		"vars", &record{quick: vars.Lookup, whole: func() *value.Dict { return vars }},
+		"vars", recordOf(vars),
 		"model_paths", value.Strings(b.ModelPaths), "seed_paths", value.Strings(b.SeedPaths), "test_paths", value.Strings(b.TestPaths),
 		"macro_paths", value.Strings(b.MacroPaths), "snapshot_paths", value.Strings(b.SnapshotPaths),
 		"analysis_paths", value.Strings(b.AnalysisPaths), "docs_paths", value.Strings(b.DocsPaths))

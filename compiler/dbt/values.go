@@ -89,10 +89,7 @@ func (x *rendering) model() *record {
 		early.Settings = x.f.gather(x.node).merged()
 		node = &early
 	}
-	running := value.NewDict()
-	if code, ok := x.held["compiled_code"]; ok {
-		running.Update(value.NewDict("compiled", true, "compiled_code", code, "compiled_sql", code))
-	}
+	running := compiledFields(textOf(x.held["compiled_code"]))
 	if x.scope != nil && x.scope.Batch != nil {
 		running.Set("batch", batchObject(x.scope.Batch, node.Config.Incremental.BatchSize))
 	}
@@ -116,6 +113,14 @@ func (x *rendering) model() *record {
 			return fields
 		},
 	}
+}
+
+// compiledFields returns what a node gains by being rendered to code, if it was.
+func compiledFields(code string) *value.Dict {
+	if code == "" {
+		return value.NewDict()
+	}
+	return value.NewDict("compiled", true, "compiled_code", code, "compiled_sql", code)
 }
 
 func batchObject(batch *graph.Batch, size string) *value.Dict {
@@ -201,7 +206,7 @@ func (f *Frontend) resultObject(result *graph.Result) *record {
 		return *n
 	}
 	phase := func(name string, start, end time.Time) any {
-		return value.NewDict("name", name, "started_at", pylib.DateTime(start.UTC(), false), "completed_at", pylib.DateTime(end.UTC(), false))
+		return recordOf(value.NewDict("name", name, "started_at", pylib.DateTime(start.UTC(), false), "completed_at", pylib.DateTime(end.UTC(), false)))
 	}
 	timing, response := value.NewList(), value.NewDict()
 	if !result.Rendered.IsZero() {
@@ -211,8 +216,10 @@ func (f *Frontend) resultObject(result *graph.Result) *record {
 	if result.RowsAffected != nil {
 		response.Set("rows_affected", *result.RowsAffected)
 	}
-	fields := value.NewDict("node", f.nodeObject(result.Node), "status", string(result.Status), "message", orNone(result.Message),
+	node := f.nodeObject(result.Node)
+	node.whole = func() *value.Dict { return mergeByKey("node", entryOf(result.Node), compiledFields(result.SQL)) }
+	fields := value.NewDict("node", node, "status", string(result.Status), "message", orNone(result.Message),
 		"failures", count(result.Failures), "execution_time", result.Finished.Sub(result.Started).Seconds(), "timing", timing,
 		"thread_id", "Thread-"+value.Str(result.Worker+1), "adapter_response", response, "batch_results", nil)
-	return &record{quick: fields.Lookup, whole: func() *value.Dict { return fields }}
+	return recordOf(fields)
 }

@@ -22,7 +22,7 @@ const (
 // Load finds the project at or above options.Dir and reads its settings, its profile and its
 // installed packages. Its errors show no secret.
 func Load(options Options) (*Project, error) {
-	p := &Project{Options: options, Secrets: environmentSecrets(), Flags: value.NewDict()}
+	p := &Project{Options: options, Secrets: namedSecrets(options.Vars), Flags: value.NewDict()}
 	if err := p.load(); err != nil {
 		return nil, p.RedactError(err)
 	}

@@ -22,8 +22,14 @@ const (
 	Mask = "*****"
 )
 
-func environmentSecrets() (secrets []string) {
-	for _, variable := range os.Environ() {
+// namedSecrets returns the values of the variables, of the environment or the command line, whose
+// names mark them as secrets.
+func namedSecrets(vars *value.Dict) (secrets []string) {
+	variables := os.Environ()
+	for name, v := range vars.All() {
+		variables = append(variables, value.Str(name)+"="+value.Str(v))
+	}
+	for _, variable := range variables {
 		if name, secret, _ := strings.Cut(variable, "="); strings.HasPrefix(name, SecretPrefix) && strings.TrimSpace(secret) != "" {
 			secrets = append(secrets, secret)
 		}
