@@ -9,7 +9,6 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
-	"xform/compiler/value"
 	"xform/materialize/engine"
 	"xform/materialize/ledger"
 )
@@ -78,8 +77,11 @@ func (b *build) survey(ctx context.Context) (err error) {
 	if b.extend, err = b.extends(ctx, b.conn, b.node, b.existing, last.Trial); b.extend {
 		b.record.Logic, b.record.Through = last.Logic, last.Through
 	}
-	b.record.Trial = b.Empty && !b.extend
-	return err
+	b.record.Trial = b.Empty && (!b.extend || last.Trial)
+	if err != nil {
+		return err
+	}
+	return b.refuseTrialInputs()
 }
 
 // extends reports whether building node adds to what exists, where otherwise it replaces it.
@@ -95,6 +97,9 @@ func (r *Runner) extends(ctx context.Context, conn engine.Conn, node *graph.Node
 		if err != nil || len(rows.Values) == 0 {
 			return false, err
 		}
+	}
+	if _, resumed := r.Batches[node.ID]; resumed {
+		return true, nil // a full refresh that stopped part way has already replaced the table
 	}
 	if node.Config.FullRefresh != nil {
 		return !*node.Config.FullRefresh, nil
@@ -123,13 +128,25 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 	if err != nil {
 		return err
 	}
-	if b.node.Config.Materialized == graph.Custom {
-		pre, post = nil, nil // its own code runs them
+	if b.Empty && b.node.Config.Materialized == graph.Script {
+		b.result.Status, b.result.Message = graph.NoOp, "a trial run leaves scripts out"
+		return nil
+	}
+	began := b.engine.Writes().Now()
+	evidence := b.examine(ctx, query)
+	if evidence.Reason == "" {
+		b.leaveUnchanged(ctx)
+		return nil
+	}
+	// A custom materialization runs the hooks itself. In a trial run they might delete rows that
+	// nothing then puts back.
+	if b.node.Config.Materialized == graph.Custom || b.Empty && b.extend {
+		pre, post = nil, nil
 	}
 	if err := b.hooks(ctx, scope, pre, false); err != nil {
 		return err
 	}
-	tx := &transaction{build: b, scope: scope, query: query, pre: pre, post: post}
+	tx := &transaction{build: b, scope: scope, query: query, pre: pre, post: post, evidence: evidence}
 	if err := b.retrying(func() error { return tx.run(ctx) }); err != nil {
 		b.verdicts = nil
 		return err
@@ -146,6 +163,7 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 	if err := b.hooks(ctx, scope, post, false); err != nil {
 		return diag.Wrap(b.node.Pos, err).WithNote(diag.Pos{}, "%s was published before this hook ran", b.node.Name)
 	}
+	tx.remember(ctx, began)
 	return nil
 }
 
@@ -156,22 +174,17 @@ func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, erro
 		return diag.Text{}, nil
 	}
 	definesLogic := b.node.Config.Materialized == graph.Incremental && !b.extend
-	var names *relationNames
+	var query diag.Text
+	var err error
 	if definesLogic && scope.Batch == nil && !scope.Empty {
-		scope.Inputs, names = &graph.Inputs{Values: value.NewDict()}, watchRelations(scope)
+		query, b.record.Logic, err = b.compileLogic(ctx, scope, &ledger.Logic{})
+	} else if query, err = scope.Compile(ctx, b.node); err == nil && definesLogic {
+		err = b.adoptLogic(ctx)
 	}
-	query, err := scope.Compile(ctx, b.node)
 	if err != nil {
 		return query, err
 	}
 	b.result.SQL = query.Body
-	if names != nil {
-		b.record.Logic = b.logicOf(query, scope.Inputs, names)
-	} else if definesLogic {
-		if b.record.Logic, err = b.renderLogic(ctx, nil); err != nil {
-			return query, err
-		}
-	}
 	if kind := b.node.Config.Materialized; kind == graph.Script || kind == graph.Custom {
 		return query, nil
 	}

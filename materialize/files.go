@@ -98,7 +98,8 @@ func (t *transaction) viewFiles(ctx context.Context, root string) error {
 			paths = append(paths, strings.TrimSuffix(root+"/"+filepath.ToSlash(file), "/."))
 		}
 	}
-	err := t.execute(ctx, strategy.ViewFiles(t.files.job, paths, t.files.fields))
+	t.evidence.View = t.engine.Syntax().ReadFiles(paths, t.files.fields, t.node.Config.External)
+	err := t.execute(ctx, strategy.ViewFiles(t.files.job, t.evidence.View))
 	t.files.job.Existing = &graph.Stored{Relation: t.node.Relation, IsView: true}
 	return err
 }

@@ -3,6 +3,7 @@ package materialize
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"xform/compiler/diag"
@@ -16,6 +17,9 @@ const MaxBatches = 200_000
 // that fails does not stop the later ones.
 func (b *build) runBatches(ctx context.Context) error {
 	batches, err := b.batches()
+	if err == nil {
+		err = b.useUTC(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -61,6 +65,13 @@ func (b *build) runBatches(ctx context.Context) error {
 	return nil
 }
 
+// useUTC keeps the machine's zone out of a microbatch model's dates. A row whose local day is not
+// the day of the batch that reads it would otherwise be in no batch.
+func (b *build) useUTC(ctx context.Context) error {
+	_, err := b.conn.Query(ctx, diag.Plain(b.engine.Syntax().UseUTC()))
+	return err
+}
+
 // runBatch publishes one batch. As in dbt, the hooks run before the first and after the last.
 func (b *build) runBatch(ctx context.Context, batch graph.Batch, first, last bool) *graph.Result {
 	var pre, post []graph.Hook
@@ -72,12 +83,15 @@ func (b *build) runBatch(ctx context.Context, batch graph.Batch, first, last boo
 	}
 	whole, through := b.result, b.record.Through
 	defer func() { whole.SQL, whole.Rendered, b.result = b.result.SQL, whole.Started, whole }()
-	if !b.Empty && !batch.Start.After(through) && batch.End.After(through) || through.IsZero() && b.EventTime == (graph.Batch{}) {
-		b.record.Through = batch.End
+	routine := !b.Empty && b.EventTime == (graph.Batch{})
+	if !b.Empty && !batch.Start.After(through) && batch.End.After(through) || through.IsZero() && routine {
+		// The batch that holds the present has more rows to come.
+		present := batchSize(b.node.Config.Incremental.BatchSize).floor(b.Invocation.Started)
+		b.record.Through = slices.MinFunc([]time.Time{batch.End, present}, time.Time.Compare)
 	}
 	b.result = newResult(b.node)
 	if conclude(ctx, b.result, b.publish(ctx, &batch, pre, post)).Status != graph.Success {
-		if b.record.Through = through; through.IsZero() {
+		if b.record.Through = through; routine && (through.IsZero() || batch.Start.Before(through)) {
 			b.record.Through = batch.Start
 		}
 		return b.result

@@ -13,8 +13,10 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/project"
+	"xform/compiler/state"
 	"xform/materialize/engine"
 	"xform/materialize/ledger"
+	"xform/materialize/unchanged"
 )
 
 // Options says what to run, and how.
@@ -32,11 +34,23 @@ type Options struct {
 	Empty             bool
 	FailFast          bool
 	StoreFailures     bool
+	// Force runs what is provably unchanged too.
+	Force bool
+	// Environment covers what may change the meaning of any SQL, such as the profile's settings.
+	Environment string
+	// SealFile is where the state of the database file is kept between runs.
+	SealFile string
 
 	// EventTime bounds what microbatch models build; either end may be zero.
 	EventTime graph.Batch
 	// Batches names, by node, the only batches to build.
 	Batches map[string][]graph.Batch
+
+	// Defer, if set, is where to read the nodes that this target lacks.
+	Defer *Deferral
+	// Outline, if set, has Build note what it built, for state:modified. Schema is the target's.
+	Outline *state.Outline
+	Schema  string
 
 	// Escalate reports whether the warning of that name counts as an error. It may be nil.
 	Escalate func(event string) bool
@@ -70,6 +84,9 @@ type Runner struct {
 	run    *graph.Run
 	ledger *ledger.Ledger
 
+	deferred deferrals
+	prover *unchanged.Prover
+
 	// alone is held shared by each transaction, and exclusively by one that met a conflict.
 	alone sync.RWMutex
 	stop  context.CancelCauseFunc
@@ -98,13 +115,33 @@ func New(target engine.Engine, options Options) *Runner {
 // Build runs the selected nodes between the project's hooks. The error is for what stopped the
 // run as a whole; the nodes' own failures are in the results.
 func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
-	return r.betweenHooks(ctx, func(ctx context.Context) error {
+	seal := r.engine.Seal(ctx, false)
+	results, err := r.betweenHooks(ctx, func(ctx context.Context) error {
 		if err := r.openLedger(ctx); err != nil {
 			return err
 		}
+		r.prover = unchanged.New(r.engine, r.ledger.Facts, unchanged.Options{
+			Environment: r.Environment, Invocation: r.Invocation.ID, SealFile: r.SealFile, Seal: seal,
+		})
 		r.schedule(ctx, r.tasks(), r.perform)
-		return r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Close(context.WithoutCancel(ctx), conn) })
+		return nil
 	})
+	if r.prover == nil {
+		return results, err
+	}
+	return results, errors.Join(err, r.closeLedger(context.WithoutCancel(ctx)))
+}
+
+// closeLedger stores what the run has learnt, after the last hook has had its say.
+func (r *Runner) closeLedger(ctx context.Context) error {
+	err := r.withConn(ctx, func(conn engine.Conn) error {
+		r.prover.Settle(ctx, conn)
+		return errors.Join(r.recordState(ctx, conn), r.ledger.Close(ctx, conn))
+	})
+	if err == nil {
+		r.prover.Seal(ctx)
+	}
+	return err
 }
 
 func (r *Runner) betweenHooks(ctx context.Context, work func(context.Context) error) ([]*graph.Result, error) {
@@ -176,11 +213,11 @@ func (r *Runner) withConn(ctx context.Context, use func(engine.Conn) error) erro
 		return err
 	}
 	defer conn.Release()
-	return use(conn)
+	return use(r.guarded(conn))
 }
 
 func (r *Runner) scope(conn engine.Conn) *graph.Scope {
-	return &graph.Scope{Run: r.run, Session: conn, Empty: r.Empty}
+	return &graph.Scope{Run: r.run, Session: conn, Empty: r.Empty, Resolve: r.resolver(conn)}
 }
 
 func (r *Runner) warn(warning *diag.Message) error {

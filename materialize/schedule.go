@@ -20,7 +20,7 @@ type scheduler struct {
 func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(context.Context, *task) (failed string)) {
 	s := &scheduler{left: len(tasks)}
 	s.changed.L = &s.mu
-	measure(tasks)
+	r.measure(tasks)
 	for _, t := range tasks {
 		t.waiting = len(t.before)
 	}
@@ -84,8 +84,9 @@ func (s *scheduler) next(done *task) *task {
 	return heap.Pop(&s.ready).(*task)
 }
 
-// measure sets each task's height: the work on the longest path from it to the end.
-func measure(tasks []*task) {
+// measure sets each task's height: the milliseconds on the longest path from it to the end, by
+// the last run's timings.
+func (r *Runner) measure(tasks []*task) {
 	var measured []*task
 	for _, t := range tasks {
 		if t.waiting = len(t.after); t.waiting == 0 {
@@ -96,6 +97,9 @@ func measure(tasks []*task) {
 		t := measured[i]
 		if !t.idle() {
 			t.height++
+		}
+		if t.selected && r.prover != nil {
+			t.height += int(1000 * r.prover.Seconds(t.node))
 		}
 		for _, earlier := range t.before {
 			earlier.height = max(earlier.height, t.height)

@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"xform/compiler/graph"
 	"xform/materialize/engine"
 	"xform/materialize/strategy"
+	"xform/materialize/unchanged"
 	"xform/testsuite"
 )
 
@@ -24,6 +26,10 @@ type suite struct {
 	results []*graph.Result
 	// failing gives, for each test that stores them, a query for its failing rows.
 	failing map[*graph.Result]diag.Text
+
+	// unpublished is set where the tests read a candidate, of which no earlier pass can speak.
+	unpublished bool
+	rows        int // about how many the subject has; -1 if not known
 }
 
 func (r *Runner) newSuite(conn engine.Conn, tests []*graph.Node) *suite {
@@ -34,14 +40,18 @@ func (r *Runner) newSuite(conn engine.Conn, tests []*graph.Node) *suite {
 	return s
 }
 
-// read makes the tests see candidate in place of node.
-func (s *suite) read(node *graph.Node, candidate graph.Relation) {
-	if candidate == node.Relation {
+// read makes the tests see candidate, of about so many rows, in place of node.
+func (s *suite) read(node *graph.Node, candidate graph.Relation, rows int) {
+	if s.unpublished, s.rows = true, rows; candidate == node.Relation {
 		return
 	}
+	resolve := s.scope.Resolve
 	s.scope.Resolve = func(target *graph.Node, usual graph.Reference) graph.Reference {
 		if target == node {
 			return graph.Reference{Relation: candidate, SQL: candidate.SQL()}
+		}
+		if resolve != nil {
+			return resolve(target, usual)
 		}
 		return usual
 	}
@@ -69,53 +79,100 @@ func (r *Runner) testPublished(ctx context.Context, tests []*graph.Node) []*grap
 	return results
 }
 
+// pendingTest is a compiled test that has no verdict yet.
+type pendingTest struct {
+	result   *graph.Result
+	compiled diag.Text
+	trial    *unchanged.Trial
+	proved   bool
+}
+
 // run gives every test its verdict, proving at once those that it can unless plain is set.
 func (s *suite) run(ctx context.Context, plain bool) error {
-	proved := map[*graph.Node]bool{}
-	if !plain {
-		if proved = s.prove(ctx); s.conn.Aborted(ctx) && ctx.Err() == nil {
+	pending := s.compile(ctx)
+	if !plain && !s.conn.Aborted(ctx) {
+		if s.prove(ctx, pending); s.conn.Aborted(ctx) && ctx.Err() == nil {
 			return errProofAborted
 		}
 	}
-	for i, result := range s.results {
-		err := s.judge(ctx, result, proved[result.Node])
+	for _, test := range pending {
+		result := test.result
+		if ctx.Err() == nil && s.conn.Aborted(ctx) {
+			result.Status, result.Message = graph.Skipped, "the error in another test ended the transaction"
+			continue
+		}
+		err := s.judge(ctx, result, test.compiled, test.proved)
 		if conclude(ctx, result, err); result.Status == graph.Warn && s.Escalate != nil && s.Escalate("LogTestResult") {
 			result.Status = graph.Fail
 		}
-		if err != nil && ctx.Err() == nil && s.conn.Aborted(ctx) {
-			for _, later := range s.results[i+1:] {
-				later.Status, later.Message = graph.Skipped, "the error in "+result.Node.Name+" ended the transaction"
-			}
-			break
+		if test.trial != nil && isClean(result) {
+			test.trial.Passed()
+		} else if test.trial != nil {
+			s.prover.Failed(result.Node)
 		}
 	}
 	return nil
 }
 
-// prove returns the tests that are sure to pass. An error only means that none is.
-func (s *suite) prove(ctx context.Context) map[*graph.Node]bool {
-	var tests []*graph.Node
+// isClean reports a pass with no failing row, which is all that a later run takes on trust.
+func isClean(result *graph.Result) bool { return result.Status == graph.Pass && *result.Failures == 0 }
+
+// compile renders the tests, and settles those that have passed on the very same rows.
+func (s *suite) compile(ctx context.Context) (pending []*pendingTest) {
 	for _, result := range s.results {
-		if test := result.Node; testsuite.Provable(test) && (tests == nil || test.Check.Subject == tests[0].Check.Subject) {
-			tests = append(tests, test)
+		compiled, err := s.scope.Compile(ctx, result.Node)
+		if err != nil {
+			conclude(ctx, result, err)
+			continue
 		}
-	}
-	proved := map[*graph.Node]bool{}
-	if len(tests) > 0 {
-		holds, _ := testsuite.Prove(ctx, s.scope, tests)
-		for i, held := range holds {
-			proved[tests[i]] = held
+		result.SQL, result.Rendered, result.Reason = compiled.Body, time.Now(), "its model was rebuilt"
+		test := &pendingTest{result: result, compiled: compiled}
+		if !s.unpublished {
+			test.trial = s.prover.Try(ctx, s.conn, result.Node, compiled.Body)
+			if result.Reason = cmp.Or(s.mustTest(ctx, result.Node, compiled), test.trial.Reason); result.Reason == "" {
+				result.Status, result.Failures, result.Unchanged = graph.Pass, new(int), true
+				conclude(ctx, result, nil)
+				continue
+			}
+			if rows := test.trial.Rows(); s.rows >= 0 && (rows < 0 || rows > s.rows) {
+				s.rows = rows
+			}
 		}
+		pending = append(pending, test)
 	}
-	return proved
+	return pending
 }
 
-func (s *suite) judge(ctx context.Context, result *graph.Result, proved bool) error {
-	compiled, err := s.scope.Compile(ctx, result.Node)
-	if err != nil {
-		return err
+// mustTest says why a test runs whatever its record, if it does.
+func (s *suite) mustTest(ctx context.Context, test *graph.Node, compiled diag.Text) string {
+	switch s.storage(test) {
+	case graph.Table:
+		return cmp.Or(s.forced(), "it stores its failures")
+	case graph.View:
+		if !s.prover.ViewIs(ctx, s.conn, test.Relation, testsuite.FailingRows(test, compiled).Body) {
+			return cmp.Or(s.forced(), "its view has to be made")
+		}
 	}
-	result.SQL, result.Rendered = compiled.Body, time.Now()
+	return s.forced()
+}
+
+// prove marks the tests that are sure to pass.
+func (s *suite) prove(ctx context.Context, pending []*pendingTest) {
+	var provable []*pendingTest
+	var tests []*graph.Node
+	for _, test := range pending {
+		if node := test.result.Node; testsuite.Provable(node) && (tests == nil || node.Check.Subject == tests[0].Check.Subject) {
+			provable, tests = append(provable, test), append(tests, node)
+		}
+	}
+	if len(tests) > 0 {
+		for i, holds := range testsuite.Prove(ctx, s.scope, tests, s.rows) {
+			provable[i].proved = holds
+		}
+	}
+}
+
+func (s *suite) judge(ctx context.Context, result *graph.Result, compiled diag.Text, proved bool) (err error) {
 	failing := testsuite.FailingRows(result.Node, compiled)
 	stored := failing
 	if proved {
@@ -183,7 +240,13 @@ func (s *suite) store(ctx context.Context, test *graph.Node, query diag.Text) er
 	if err := execute(ctx, s.conn, strategy.For(job), &graph.Result{}); err != nil {
 		return err
 	}
-	return s.conn.Commit(ctx)
+	if err := s.conn.Commit(ctx); err != nil {
+		return err
+	}
+	if s.prover.Wrote(test.Relation); stored.Config.Materialized == graph.View {
+		s.prover.MadeView(test.Relation, query.Body)
+	}
+	return nil
 }
 
 // unitTest runs in a transaction that is always undone, and its mocks with it.

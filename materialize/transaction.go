@@ -9,6 +9,7 @@ import (
 	"xform/materialize/engine"
 	"xform/materialize/seed"
 	"xform/materialize/strategy"
+	"xform/materialize/unchanged"
 )
 
 // transaction writes a node's data, takes its tests' verdict and records it, all or nothing.
@@ -17,6 +18,8 @@ type transaction struct {
 	scope     *graph.Scope
 	query     diag.Text
 	pre, post []graph.Hook
+	evidence  *unchanged.Case
+	committed int // on the clock of writes
 
 	suite *suite
 	// plain is set once a proof has spoilt the transaction, so that the next try uses none.
@@ -39,6 +42,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	defer t.conn.Rollback()
+	t.result.Untouched = false
 	defer func() { t.files.discard() }()
 	if err := t.hooks(ctx, t.scope, t.pre, true); err != nil {
 		return err
@@ -50,11 +54,12 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	t.suite = t.newSuite(t.conn, t.tests)
-	t.suite.read(t.node, candidate)
+	t.suite.read(t.node, candidate, t.rows())
 	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
 		return err
 	}
 	if t.files != nil {
+		defer t.prover.WroteFiles()
 		if err := t.publishFiles(ctx); err != nil {
 			return err
 		}
@@ -69,6 +74,10 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	t.ledger.Committed(t.record)
+	if !t.result.Untouched {
+		t.prover.Wrote(t.node.Relation)
+	}
+	t.committed = t.engine.Writes().Now()
 	return nil
 }
 
@@ -81,8 +90,13 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 	}
 	job := strategy.Job{
 		Node: t.node, Syntax: t.engine.Syntax(), Query: t.query, Target: candidate, Existing: t.existing,
-		Extend: t.extend, Batch: t.scope.Batch, Trial: t.Empty,
+		Extend: t.extend, Batch: t.scope.Batch, Trial: t.Empty, MayRepeat: t.evidence.Repeats && len(t.pre)+len(t.post) == 0,
 		Relation: func(id string) string { return t.Runner.scope(t.conn).Ref(t.Graph.Node(id)).SQL },
+	}
+	if writer := t.node.Config.Incremental.Writer; writer != nil {
+		job.WriteBatch = func(staged graph.Relation, fields []graph.Field) error {
+			return writer.WriteBatch(ctx, t.scope, candidate, staged, fields)
+		}
 	}
 	if header := t.node.Config.Header; header != "" && t.node.Config.Materialized != graph.Custom {
 		if _, err := t.conn.Query(ctx, diag.Generated(header, t.node.Pos)); err != nil {
@@ -109,15 +123,28 @@ func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, table.Close()) }()
+	for _, warning := range table.Warnings {
+		if err := t.warn(warning); err != nil {
+			return err
+		}
+	}
 	job.Query = diag.Plain(table.Query())
 	if err := t.execute(ctx, strategy.For(job)); err != nil {
 		return table.Explain(err)
+	}
+	if loaded := t.result.RowsAffected; loaded != nil && *loaded != table.Rows {
+		return diag.Errorf(t.node.Pos, "the seed has %d rows, but %d were loaded", table.Rows, *loaded).WithHint("if it was being written meanwhile, run again")
 	}
 	return nil
 }
 
 func (t *transaction) execute(ctx context.Context, plan strategy.Plan) error {
 	return execute(ctx, t.conn, plan, t.result)
+}
+
+// Execute runs a plan on conn.
+func Execute(ctx context.Context, conn engine.Conn, plan strategy.Plan) error {
+	return execute(ctx, conn, plan, &graph.Result{})
 }
 
 // execute runs a plan, and notes in result how many rows it wrote.

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 )
 
-//go:embed macros scaffold
+//go:embed macros all:scaffold
 var files embed.FS
 
 // Macros returns the .sql files of the built-in macros, which projects know as the package dbt.

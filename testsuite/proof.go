@@ -3,6 +3,7 @@ package testsuite
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"xform/compiler/diag"
@@ -17,27 +18,31 @@ func Provable(test *graph.Node) bool {
 	return check.Rule != nil && usual(check.FailCalc, "count(*)") && usual(check.WarnIf, anyRow) && usual(check.ErrorIf, anyRow)
 }
 
-// Prove checks the rules of Provable tests on one subject in a single query, and reports which
-// of them hold. A test whose rule does not is not yet failed: Judge decides.
-func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node) ([]bool, error) {
-	p := prover{ctx: ctx, scope: scope}
-	query := &graph.Node{Template: templateFunc(func(scope *graph.Scope) (diag.Text, error) {
-		p.scope = scope
-		return p.query(tests)
-	})}
-	sql, err := scope.Compile(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := scope.Session.Query(ctx, sql)
-	if err != nil {
-		return nil, err
-	}
+// Prove checks the rules of Provable tests on one subject, and reports which of them hold. A test
+// whose rule does not is not yet failed: Judge decides. rows is about how many the subject has,
+// or -1 if that is not known.
+func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node, rows int) []bool {
+	p := &prover{ctx: ctx, scope: scope, subject: scope.Graph.Node(tests[0].Check.Subject)}
 	holds := make([]bool, len(tests))
-	for i := range tests {
-		holds[i] = rows.Values[0][i+1] == 0
+	var together []int
+	for i, test := range tests {
+		if rule := test.Check.Rule; (rows < 0 || rows >= LargeRows) && (rule.Kind == graph.Unique || rule.Kind == graph.Relationship) {
+			holds[i] = p.holdsLarge(rule)
+		} else {
+			together = append(together, i)
+		}
 	}
-	return holds, nil
+	if together == nil {
+		return holds
+	}
+	var rules []*graph.Rule
+	for _, i := range together {
+		rules = append(rules, tests[i].Check.Rule)
+	}
+	for at, violations := range p.scan(rules) {
+		holds[together[at]] = violations == 0
+	}
+	return holds
 }
 
 type templateFunc func(*graph.Scope) (diag.Text, error)
@@ -46,34 +51,71 @@ func (f templateFunc) Render(_ context.Context, scope *graph.Scope) (diag.Text, 
 	return f(scope)
 }
 
+// prover asks questions about a subject. After an error it proves nothing: the tests themselves
+// will meet the error, and say where it is.
 type prover struct {
-	ctx   context.Context
-	scope *graph.Scope
-	err   error
+	ctx     context.Context
+	scope   *graph.Scope
+	subject *graph.Node
+	failed  bool
 }
 
-// query selects, for each test, a number that is zero if its rule holds.
-func (p *prover) query(tests []*graph.Node) (diag.Text, error) {
-	subject := p.scope.Graph.Node(tests[0].Check.Subject)
-	scanned, answers := []string{"count(*)"}, []string{"1"}
-	for i, test := range tests {
-		count := p.violations(subject, test.Check.Rule)
-		if test.Check.Rule.Kind != graph.Relationship {
-			name := fmt.Sprint("xform_rule_", i)
-			scanned, count = append(scanned, count+" as "+name), name
+// ask returns the one row of a query, or nil. A node among args stands for the SQL that reads it.
+func (p *prover) ask(format string, args ...any) []any {
+	return p.answer(func(scope *graph.Scope) string {
+		for i, arg := range args {
+			if node, ok := arg.(*graph.Node); ok {
+				args[i] = scope.Ref(node).SQL
+			}
 		}
-		answers = append(answers, count)
-	}
-	// A subquery sees none of the subject's columns, so cannot mistake one for its own.
-	return diag.Plain(fmt.Sprintf("select %s from (select %s from %s) as scan",
-		strings.Join(answers, ", "), strings.Join(scanned, ", "), p.scope.Ref(subject).SQL)), p.err
+		return fmt.Sprintf(format, args...)
+	})
 }
 
-func (p *prover) violations(subject *graph.Node, rule *graph.Rule) string {
-	columns := make([]string, len(rule.Columns))
-	for i, name := range rule.Columns {
-		columns[i] = p.column(subject, name)
+func (p *prover) isZero(format string, args ...any) bool {
+	row := p.ask(format, args...)
+	return row != nil && row[0] == 0
+}
+
+func (p *prover) answer(query func(*graph.Scope) string) []any {
+	if p.failed {
+		return nil
 	}
+	var rows *graph.Rows
+	sql, err := p.scope.Compile(p.ctx, &graph.Node{Template: templateFunc(func(scope *graph.Scope) (diag.Text, error) {
+		return diag.Plain(query(scope)), nil
+	})})
+	if err == nil {
+		rows, err = p.scope.Session.Query(p.ctx, sql)
+	}
+	if p.failed = p.failed || err != nil || len(rows.Values) != 1; p.failed {
+		return nil
+	}
+	return rows.Values[0]
+}
+
+// scan counts the violations of all the rules in one statement.
+func (p *prover) scan(rules []*graph.Rule) []any {
+	return p.answer(func(scope *graph.Scope) string {
+		var scanned, answers []string
+		for i, rule := range rules {
+			count := p.violations(scope, rule)
+			if rule.Kind != graph.Relationship {
+				name := fmt.Sprint("xform_rule_", i)
+				scanned, count = append(scanned, count+" as "+name), name
+			}
+			answers = append(answers, count)
+		}
+		if scanned == nil {
+			return "select " + strings.Join(answers, ", ")
+		}
+		// A subquery sees none of the subject's columns, so cannot mistake one for its own.
+		return fmt.Sprintf("select %s from (select %s from %s) as scan", strings.Join(answers, ", "), strings.Join(scanned, ", "), scope.Ref(p.subject).SQL)
+	})
+}
+
+func (p *prover) violations(scope *graph.Scope, rule *graph.Rule) string {
+	columns := p.columns(p.subject, rule.Columns)
 	switch rule.Kind {
 	case graph.NotNull:
 		return "count(*) - count(" + columns[0] + ")"
@@ -88,23 +130,24 @@ func (p *prover) violations(subject *graph.Node, rule *graph.Rule) string {
 		}
 		return fmt.Sprintf("count(%s) - count(case when %[1]s in (%s) then 1 end)", columns[0], strings.Join(rule.Values, ", "))
 	case graph.Relationship:
-		parent := p.scope.Graph.Node(rule.Target)
+		parent := scope.Graph.Node(rule.Target)
 		return fmt.Sprintf("(select count(child_key) from (select %s as child_key from %s) as child anti join (select %s as parent_key from %s) as parent on child_key = parent_key)",
-			columns[0], p.scope.Ref(subject).SQL, p.column(parent, rule.Field), p.scope.Ref(parent).SQL)
+			columns[0], scope.Ref(p.subject).SQL, p.columns(parent, []string{rule.Field})[0], scope.Ref(parent).SQL)
 	}
 	return "count(case when not (" + strings.Join(rule.Values, "\n) or not (") + "\n) then 1 end)"
 }
 
-// column returns a rule's column as SQL, asking the database only if it may need quotes.
-func (p *prover) column(node *graph.Node, name string) string {
-	if sqlscan.IsPlainName(name) {
-		return name
+// columns returns a rule's columns as SQL, asking the database only if one may need quotes.
+func (p *prover) columns(node *graph.Node, names []string) []string {
+	columns := slices.Clone(names)
+	for i, name := range names {
+		if !sqlscan.IsPlainName(name) {
+			fields, err := Fields(p.ctx, p.scope, node)
+			p.failed = p.failed || err != nil
+			columns[i] = "(" + graph.ColumnSQL(fields, name) + "\n)"
+		}
 	}
-	fields, err := Fields(p.ctx, p.scope, node)
-	if err != nil {
-		p.err = err
-	}
-	return "(" + graph.ColumnSQL(fields, name) + "\n)"
+	return columns
 }
 
 // Fields returns the columns that a query reading node would see.

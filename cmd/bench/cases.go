@@ -2,13 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 )
 
-// sizes scales the workloads.
+// sizes scales the workloads and the shapes.
 type sizes struct {
 	models, rows, stored int
+	count, seedMB        int
+	scaleFactor          float64
 }
 
 // workload is a project and what is done with it, in order.
@@ -22,38 +27,77 @@ func (w workload) String() string { return w.name }
 
 // step is one timed command.
 type step struct {
-	name string
-	args []string // in dbt's spelling
-	// prepare changes a tool's copy of the project first. It is not timed.
-	prepare func(ctx context.Context, p *project, dir string) error
-	// warmUps is how often the command runs before it is timed.
-	warmUps int
+	name  string
+	args  []string // in dbt's spelling
+	own   []string // xform's, where they differ
+	peers []string
+	// generate, if set, gives the step another project than the workload's.
+	generate func(sizes) *project
+	// fresh starts each run from the project's files alone: no database, artifact or cache.
+	// Any other step works on what the last fresh one built.
+	fresh bool
+	// prepare changes a tool's copy of the project before each run. It is not timed.
+	prepare func(ctx context.Context, w *workspace, run int) error
+	// warmUp runs the command once before it is timed.
+	warmUp bool
+	// once marks a step that is too slow to repeat, even for xform.
+	once bool
 	// builds marks a step after which the relations are compared.
 	builds bool
-	// needed marks a step that runs, wanted or not, because the later ones work on what it builds.
-	needed bool
-	// versus names another step that xform's time is also compared with.
-	versus string
+	// works says how much xform must run for its time to be what the step claims.
+	works work
 }
 
 func (s step) String() string { return s.name }
 
+type work int
+
+const (
+	anyWork work = iota
+	someWork
+	allWork
+)
+
 func workloads() []workload {
-	build := []string{"build"}
-	parse := step{name: "parse", args: []string{"parse"}}
-	cold := step{name: "cold", args: build, prepare: forgetParse, builds: true, needed: true}
-	unchanged := step{name: "unchanged", args: build, warmUps: 1, builds: true}
-	modified := step{name: "modified", args: []string{"build", "--select", "state:modified+", "--state", "state"}, prepare: changeLeaf, builds: true}
+	build, others := []string{"build"}, []string{"dbt2", "sqlbuild", "sqlmesh"}
+	compile := func(peers ...string) step {
+		return step{name: "compile", args: []string{"compile"}, peers: peers, fresh: true}
+	}
+	cold := func(peers ...string) step {
+		return step{name: "cold", args: build, peers: peers, fresh: true, builds: true, works: allWork}
+	}
+	unchanged := func(peers ...string) step {
+		return step{name: "unchanged", args: build, peers: peers, warmUp: true, builds: true}
+	}
 	return []workload{
-		{"small", small, []step{cold, unchanged}},
-		{"wide", wide, []step{parse, cold, unchanged, modified}},
-		{"heavy", func(s sizes) *project { return heavy(s.rows, false) }, []step{cold, unchanged}},
-		{"text-keys", func(s sizes) *project { return heavy(max(1, s.rows/2), true) }, []step{cold}},
-		{"incremental", incremental, []step{
-			{name: "cold", args: build, prepare: loadSources(0), builds: true, needed: true},
-			{name: "merge", args: build, prepare: loadSources(1), builds: true, needed: true, versus: "full-refresh"},
-			{name: "full-refresh", args: []string{"build", "--full-refresh"}, builds: true},
+		// This comes first because a child's peak memory, as the system counts it, is at least its parent's.
+		{"scale", func(s sizes) *project { return wide(sizes{models: 10 * s.models}) }, []step{
+			{name: "compile-tenth", args: []string{"compile"}, generate: wide, fresh: true},
+			compile("dbt2"),
 		}},
+		{"small", small, []step{cold("dbt", "replay")}},
+		{"wide", wide, []step{
+			{name: "parse", args: []string{"parse"}, peers: []string{"dbt"}, fresh: true},
+			{name: "check", args: []string{"build", "--empty"}, own: []string{"check"}, peers: []string{"dbt"}, fresh: true},
+			cold("dbt", "replay"),
+			unchanged("dbt"),
+			{
+				name: "modified", args: []string{"build", "--select", "state:modified+", "--state", "state"},
+				peers: []string{"dbt"}, prepare: changeLeaf, builds: true, works: someWork,
+			},
+		}},
+		{"heavy", func(s sizes) *project { return heavy(s.rows, false) }, []step{
+			// The project has no seeds, so this builds all that `build` does.
+			{name: "no-tests", args: []string{"run"}, fresh: true, works: allWork},
+			cold("dbt", "replay"),
+			unchanged("dbt"),
+		}},
+		{"text-keys", func(s sizes) *project { return heavy(max(1, s.rows/2), true) }, []step{cold("dbt", "replay")}},
+		{"incremental", incremental, []step{
+			{name: "full-refresh", args: []string{"build", "--full-refresh"}, fresh: true, prepare: loadSources, once: true, works: allWork},
+			{name: "merge", args: build, peers: []string{"dbt"}, prepare: loadBatch, builds: true, works: allWork},
+		}},
+		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}
 }
 
@@ -64,22 +108,58 @@ func allSteps() (steps []step) {
 	return steps
 }
 
-func forgetParse(_ context.Context, _ *project, dir string) error {
-	return os.RemoveAll(filepath.Join(dir, "target"))
+// changeLeaf keeps the tool's own manifest as the state, and gives one model new rows for each run.
+func changeLeaf(_ context.Context, w *workspace, run int) error {
+	if run == 0 {
+		if err := copyFile(filepath.Join(w.dir, "target", "manifest.json"), filepath.Join(w.dir, "state", "manifest.json")); err != nil {
+			return err
+		}
+	}
+	return writeFile(w.dir, w.project.leaf, fmt.Sprintf("select *, %d as changed from (\n%s)\n", run, w.project.files[w.project.leaf]))
 }
 
-// changeLeaf keeps the tool's own manifest as the state, and then changes one model's rows.
-func changeLeaf(_ context.Context, p *project, dir string) error {
-	manifest, err := os.ReadFile(filepath.Join(dir, "target", "manifest.json"))
+func loadSources(ctx context.Context, w *workspace, _ int) error {
+	return execute(ctx, w.dir, w.project.loads(0))
+}
+
+// loadBatch gives each run new rows. The peers start from a copy of xform's database, which
+// spares them a full build of their own.
+func loadBatch(ctx context.Context, w *workspace, run int) error {
+	if w.tool.name != own {
+		return nil
+	}
+	if err := execute(ctx, w.dir, w.project.loads(1+run)); err != nil || run > 0 {
+		return err
+	}
+	for _, peer := range w.rivals {
+		if err := peer.project.create(ctx, peer.dir); err != nil {
+			return err
+		}
+		if err := copyFile(filepath.Join(w.dir, databaseFile), filepath.Join(peer.dir, databaseFile)); err != nil {
+			return err
+		}
+		// The peer has parsed the project before, as it would have on its last build.
+		if _, err := peer.tool.run(ctx, peer.dir, "parse"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyFile waits for the disk, so that the writing does not slow down what is timed next.
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
-	if err := writeFile(dir, "state/manifest.json", string(manifest)); err != nil {
+	defer source.Close()
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	return writeFile(dir, p.leaf, "select *, 1 as changed from (\n"+p.files[p.leaf]+")\n")
-}
-
-func loadSources(load int) func(context.Context, *project, string) error {
-	return func(ctx context.Context, p *project, dir string) error { return execute(ctx, dir, p.loads[load]) }
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Sync(), target.Close())
 }

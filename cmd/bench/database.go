@@ -41,7 +41,8 @@ func execute(ctx context.Context, dir, script string) error {
 }
 
 // summarize describes each relation by its columns, its row count and a hash of its rows in any order.
-func summarize(ctx context.Context, dir string) (map[string]string, error) {
+// It leaves out those that are a tool's own affair.
+func summarize(ctx context.Context, dir string, private func(name string) bool) (map[string]string, error) {
 	summaries := map[string]string{}
 	return summaries, withDatabase(ctx, dir, "read_only", func(db *sql.DB) error {
 		rows, err := db.QueryContext(ctx, `select table_name, string_agg(column_name || ' ' || data_type, ', ' order by column_index)
@@ -57,6 +58,7 @@ func summarize(ctx context.Context, dir string) (map[string]string, error) {
 		if err = errors.Join(err, rows.Err(), rows.Close()); err != nil {
 			return err
 		}
+		maps.DeleteFunc(summaries, func(name, _ string) bool { return private(name) })
 		for name := range summaries {
 			var contents string
 			query := "select concat(count(*), ' rows, hash ', sum(hash(whole_row))) from " + graph.Relation{Schema: "main", Name: name}.SQL() + " as whole_row"

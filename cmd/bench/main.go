@@ -1,9 +1,11 @@
 // Command bench times xform and its peers side by side on generated projects, checks that they
-// build equal relations, and prints the ratios. `make bench` runs it.
+// build equal relations, and prints each ratio beside its target. `make bench` runs it.
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -16,25 +18,33 @@ import (
 // options is the command line.
 type options struct {
 	dir, xform, dbt     string
+	python, driver      string
 	cases, steps, peers string // separated by commas; empty means all
 	runs                int
-	generateOnly        bool
+	generateOnly, third bool
 	sizes               sizes
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.dir, "dir", ".bench", "folder for the peers' installations and the projects")
+	flag.StringVar(&o.dir, "dir", ".bench", "folder for the peers' installations, the projects and report.md")
 	flag.StringVar(&o.xform, "xform", "bin/xform", "the xform to time")
 	flag.StringVar(&o.dbt, "dbt", "", "a dbt with dbt-duckdb to use, in place of installing one from PyPI")
-	flag.StringVar(&o.cases, "cases", "", "cases to run (default all): "+strings.Join(names(workloads()), ", "))
+	flag.StringVar(&o.python, "python", "python3", "the Python that peers are installed with; SQLBuild needs 3.12")
+	flag.StringVar(&o.driver, "driver", "", "a folder with libduckdb for dbt 2, which otherwise downloads one (default DIR/peers/libduckdb/lib)")
+	flag.StringVar(&o.cases, "cases", "", "cases to run (default all): "+strings.Join(names(workloads()), ", ")+
+		";\nwith -generate also: "+strings.Join(names(shapes()), ", "))
 	flag.StringVar(&o.steps, "steps", "", "steps to time (default all): "+strings.Join(names(allSteps()), ", "))
-	flag.StringVar(&o.peers, "peers", "", "peers to compare with (default all), or none: "+strings.Join(names(peers()), ", "))
-	flag.IntVar(&o.runs, "runs", 1, "how often to run each case; the median is shown")
+	flag.StringVar(&o.peers, "peers", "", "peers to compare with (default all), or none: "+strings.Join(names(peers(o)), ", "))
+	flag.IntVar(&o.runs, "runs", 3, "how often xform runs each step; the median is shown")
+	flag.BoolVar(&o.third, "third", false, "time the third build of dbt and dbt 2, not the second, which does the same work")
 	flag.BoolVar(&o.generateOnly, "generate", false, "only write the projects")
-	flag.IntVar(&o.sizes.models, "models", 1000, "models of the wide case")
-	flag.IntVar(&o.sizes.rows, "rows", 20_000_000, "rows of the heavy case; text-keys has half as many")
-	flag.IntVar(&o.sizes.stored, "stored", 100_000_000, "rows of the incremental case, which gets a thousandth more")
+	flag.IntVar(&o.sizes.models, "models", 1000, "models of wide, peers and macros; scale has ten times as many")
+	flag.IntVar(&o.sizes.rows, "rows", 20_000_000, "rows of heavy and spill; text-keys has half as many")
+	flag.IntVar(&o.sizes.stored, "stored", 100_000_000, "rows of incremental, which gets a thousandth more for each merge")
+	flag.IntVar(&o.sizes.count, "count", 2000, "depth of the chains, and number of columns, macros and sqlx files")
+	flag.IntVar(&o.sizes.seedMB, "seed-mb", 1024, "MiB of big-seed")
+	flag.Float64Var(&o.sizes.scaleFactor, "sf", 1, "scale factor of tpcds")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -46,45 +56,58 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o options) error {
-	if min(o.runs, o.sizes.models, o.sizes.rows, o.sizes.stored) < 1 {
-		return fmt.Errorf("-runs, -models, -rows and -stored must be at least 1")
-	}
-	cases, err := choose(workloads(), o.cases)
-	if err != nil {
-		return err
-	}
-	steps, err := choose(allSteps(), o.steps)
-	if err != nil {
-		return err
+func run(ctx context.Context, o options) (err error) {
+	if s := o.sizes; min(o.runs, s.models, s.rows, s.stored, s.count, s.seedMB) < 1 || s.scaleFactor <= 0 {
+		return errors.New("-runs and the sizes must be above 0")
 	}
 	if o.dir, err = filepath.Abs(o.dir); err != nil {
 		return err
 	}
 	if o.generateOnly {
-		return generate(cases, o)
+		return generate(ctx, o)
 	}
-	tools, err := setUp(ctx, o)
+	if o.driver, err = filepath.Abs(cmp.Or(o.driver, filepath.Join(o.dir, "peers", "libduckdb", "lib"))); err != nil {
+		return err
+	}
+	cases, err := choose(workloads(), o.cases)
+	if err != nil {
+		return fmt.Errorf("%w; any other case needs -generate", err)
+	}
+	steps, err := choose(allSteps(), o.steps)
 	if err != nil {
 		return err
 	}
-	var results []timing
-	for _, w := range cases {
-		timings, err := measure(ctx, w, names(steps), tools, o)
-		if results = append(results, timings...); err != nil {
-			fmt.Print(report(tools, results, o.runs))
-			return fmt.Errorf("%s: %w", w.name, err)
+	named := map[string]bool{}
+	for i, w := range cases {
+		cases[i].steps = w.plan(names(steps))
+		for _, s := range cases[i].steps {
+			for _, peer := range s.peers {
+				named[peer] = true
+			}
 		}
 	}
-	fmt.Print(report(tools, results, o.runs))
-	return nil
+	b := bench{options: o, taken: map[key]measurement{}}
+	if b.tools, err = setUpTools(ctx, o, named); err != nil {
+		return err
+	}
+	for _, w := range cases {
+		b.measure(ctx, w)
+	}
+	report := b.report()
+	progress("")
+	fmt.Print(report)
+	return errors.Join(append(b.faults, ctx.Err(), writeFile(o.dir, "report.md", report))...)
 }
 
-func generate(cases []workload, o options) error {
+func generate(ctx context.Context, o options) error {
+	cases, err := choose(append(workloads(), shapes()...), o.cases)
+	if err != nil {
+		return err
+	}
 	for _, w := range cases {
 		dir := filepath.Join(o.dir, "projects", w.name, "generated")
-		if err := w.generate(o.sizes).create(dir); err != nil {
-			return err
+		if err := w.generate(o.sizes).create(ctx, dir); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
 		}
 		fmt.Println(dir)
 	}

@@ -41,12 +41,12 @@ group by 1, 2
 // orderSeeds adds customers and some feeds of their orders, and returns the feeds' names.
 func (p *project) orderSeeds(feeds, rows int) (names []string) {
 	customers := rows / 10
-	p.seed("customers", "customer_id,region", customers, func(i int) string {
+	p.seed("customers", "customer_id integer, region varchar", customers, func(i int) string {
 		return fmt.Sprintf("%d,%s", i, p.pick("north", "south", "east", "west"))
 	})
 	for feed := range feeds {
 		names = append(names, fmt.Sprint("orders_", feed))
-		p.seed(names[feed], "id,customer_id,status,amount_cents,ordered_on", rows, func(i int) string {
+		p.seed(names[feed], "id integer, customer_id integer, status varchar, amount_cents integer, ordered_on date", rows, func(i int) string {
 			return fmt.Sprintf("%d,%d,%s,%d,2026-%02d-%02d", i, p.random.IntN(customers), p.pick("placed", "paid", "shipped", "returned"),
 				100+p.random.IntN(99_900), 1+p.random.IntN(12), 1+p.random.IntN(28))
 		})
@@ -58,7 +58,7 @@ func (p *project) orderSeeds(feeds, rows int) (names []string) {
 func small(sizes) *project {
 	p := newProject("5 models")
 	feeds := p.orderSeeds(2, 100)
-	tests := []string{keyColumn("order_id"), statusColumn, customerColumn("customers")}
+	tests := []column{keyColumn("order_id"), statusColumn(), customerColumn("customers")}
 	p.model("staging/stg_web", fmt.Sprintf(stagingSQL, feeds[0], 7), tests...)
 	p.model("staging/stg_shop", fmt.Sprintf(stagingSQL, feeds[1], 11), tests...)
 	p.model("staging/stg_paid", viewConfig+"select * from {{ ref('stg_web') }} where status = 'paid'\n", tests[:2]...)
@@ -77,7 +77,7 @@ func wide(s sizes) *project {
 		switch tenths := 10 * i / s.models; {
 		case tenths < 3:
 			name := fmt.Sprint("stg_", i)
-			p.model(file("staging", name), fmt.Sprintf(stagingSQL, p.pick(feeds...), 7+p.random.IntN(91)), keyColumn("order_id"), statusColumn)
+			p.model(file("staging", name), fmt.Sprintf(stagingSQL, p.pick(feeds...), 7+p.random.IntN(91)), keyColumn("order_id"), statusColumn())
 			staged = append(staged, name)
 		case tenths < 8:
 			name := fmt.Sprint("int_", i)

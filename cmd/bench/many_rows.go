@@ -23,7 +23,7 @@ func heavy(rows int, textKeys bool) *project {
 	if textKeys {
 		key = "md5(i::varchar)"
 	}
-	tests := []string{keyColumn("order_id"), statusColumn, customerColumn("raw_customers")}
+	tests := []column{keyColumn("order_id"), statusColumn(), customerColumn("raw_customers")}
 	p.model("raw/raw_customers", fmt.Sprintf("select i as customer_id, 'region_' || (i * 7919 %% 50) as region from range(%d) t(i)\n",
 		customersOf(rows)), keyColumn("customer_id"))
 	p.model("raw/raw_orders", ordersSQL(key, 0, rows, rows))
@@ -52,9 +52,11 @@ group by 1
 func incremental(s sizes) *project {
 	added := max(1, s.stored/1000)
 	p := newProject(fmt.Sprint(s.stored, " + ", added, " rows"))
-	p.loads = []string{
-		"create schema raw; create table raw.orders as " + ordersSQL("i", 0, s.stored, s.stored),
-		"insert into raw.orders " + ordersSQL("i", s.stored, s.stored+added, s.stored),
+	p.loads = func(batch int) string {
+		if batch == 0 {
+			return "create schema raw; create table raw.orders as " + ordersSQL("i", 0, s.stored, s.stored)
+		}
+		return "insert into raw.orders " + ordersSQL("i", s.stored+(batch-1)*added, s.stored+batch*added, s.stored)
 	}
 	p.files["models/sources.yml"] = "version: 2\nsources:\n  - name: raw\n    tables:\n      - name: orders\n"
 	p.model("fct_orders", "{{ config(materialized='incremental', unique_key='order_id') }}\n"+stagedOrdersSQL+`from {{ source('raw', 'orders') }}

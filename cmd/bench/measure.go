@@ -2,92 +2,195 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"time"
 )
 
-// timing is one line of the report.
-type timing struct {
-	workload, size string
-	step           step
-	// times holds each run's time by tool, xform first. It is 0 where a peer has no such command.
-	times [][]time.Duration
+// key names a measurement.
+type key struct{ workload, step, tool string }
+
+// measurement is how a tool did at a step. With a problem it has no time.
+type measurement struct {
+	size    string
+	took    time.Duration
+	memory  int64 // peak bytes
+	problem string
 }
 
-func (t timing) median(tool int) time.Duration {
-	sorted := slices.Sorted(slices.Values(t.times[tool]))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// measure runs the wanted steps of a workload. Each tool has its own copy of the project, and
-// they take turns at each step, so that a change in the machine's load meets them alike.
-func measure(ctx context.Context, w workload, wanted []string, tools []tool, o options) ([]timing, error) {
-	p := w.generate(o.sizes)
-	var timings []timing
-	for i, s := range w.steps {
-		wantedLater := slices.ContainsFunc(w.steps[i:], func(later step) bool { return slices.Contains(wanted, later.name) })
-		if slices.Contains(wanted, s.name) || s.needed && wantedLater {
-			timings = append(timings, timing{workload: w.name, size: p.size, step: s, times: make([][]time.Duration, len(tools))})
-		}
-	}
-	copies := make([]workspace, len(tools))
-	for i, t := range tools {
-		copies[i] = workspace{tool: t, project: p, dir: filepath.Join(o.dir, "projects", w.name, t.name)}
-		if t.peer.convert != nil {
-			copies[i].project = t.peer.convert(p)
-		}
-	}
-	for range o.runs {
-		for _, c := range copies {
-			if err := c.project.create(c.dir); err != nil {
-				return nil, err
-			}
-		}
-		for i, t := range timings {
-			if err := t.take(ctx, copies); err != nil {
-				return timings[:i], fmt.Errorf("%s: %w", t.step.name, err)
-			}
-		}
-	}
-	return timings, nil
+// bench is one run of the workloads.
+type bench struct {
+	options
+	tools []*tool // xform first
+	taken map[key]measurement
+	// faults holds xform's failures and the results that differ. A peer that cannot run is none.
+	faults []error
 }
 
 // workspace is one tool's copy of a project.
 type workspace struct {
-	tool    tool
+	tool    *tool
 	project *project
 	dir     string
+	// rivals are the peers' copies for the current step, if this one is xform's.
+	rivals []*workspace
+	// problem says why the copy is no base for further steps.
+	problem string
 }
 
-// take runs the step once with each tool, and compares what the peers built with xform's.
-func (t timing) take(ctx context.Context, copies []workspace) error {
-	var own map[string]string
-	for i, c := range copies {
-		if t.step.prepare != nil {
-			if err := t.step.prepare(ctx, c.project, c.dir); err != nil {
-				return err
-			}
-		}
-		took, err := c.tool.time(ctx, t.step, c.dir)
-		if err != nil {
-			return err
-		}
-		t.times[i] = append(t.times[i], took)
-		progress("%s, %s: %s took %s", t.workload, t.step.name, c.tool.name, formatTime(took))
-		if !t.step.builds || took == 0 || len(copies) == 1 {
-			continue
-		}
-		built, err := summarize(ctx, c.dir)
-		if err != nil {
-			return err
-		}
-		if i == 0 {
-			own = built
-		} else if err := compare(own, built, c.tool.name); err != nil {
-			return err
+// plan returns the wanted steps, and the fresh ones that they start from.
+func (w workload) plan(wanted []string) (steps []step) {
+	needed := false
+	for _, s := range slices.Backward(w.steps) {
+		if slices.Contains(wanted, s.name) || s.fresh && needed {
+			steps, needed = append(steps, s), !s.fresh
 		}
 	}
+	slices.Reverse(steps)
+	return steps
+}
+
+// measure runs the steps of a workload. Each tool has its own copy of the project, and they take
+// turns at each step, so that a change in the machine's load meets them alike.
+func (b *bench) measure(ctx context.Context, w workload) {
+	shared := w.generate(b.sizes)
+	copies := map[*tool]*workspace{}
+	for _, s := range w.steps {
+		p := shared
+		if s.generate != nil {
+			p = s.generate(b.sizes)
+		}
+		var turns []*workspace
+		for _, t := range b.tools {
+			if t.name != own && !slices.Contains(s.peers, t.name) {
+				continue
+			}
+			if s.fresh || copies[t] == nil {
+				copies[t] = &workspace{tool: t, project: t.form(p), dir: filepath.Join(b.dir, "projects", w.name, t.name), problem: t.problem}
+			}
+			turns = append(turns, copies[t])
+		}
+		turns[0].rivals = slices.DeleteFunc(slices.Clone(turns[1:]), func(c *workspace) bool { return c.problem != "" })
+		b.takeTurns(ctx, w.name, s, turns)
+	}
+}
+
+// takeTurns times a step with each tool, and compares what the peers built with xform's.
+func (b *bench) takeTurns(ctx context.Context, workload string, s step, turns []*workspace) {
+	var reference map[string]string
+	for _, c := range turns {
+		if ctx.Err() != nil {
+			return
+		}
+		k := key{workload, s.name, c.tool.name}
+		if c.tool.replays != "" && c.problem == "" && b.taken[key{workload, s.name, c.tool.replays}].took == 0 {
+			c.problem = "it needs the log of " + c.tool.replays + "'s build"
+		}
+		m := measurement{problem: c.problem}
+		if c.problem == "" {
+			var built map[string]string
+			var err error
+			m, built, err = b.repeat(ctx, s, c, s.builds && len(turns) > 1)
+			fault := c.tool.name == own
+			if fault {
+				reference = built
+			} else if err == nil && reference != nil {
+				err, fault = compare(reference, built, c.tool.name), true
+			}
+			if err != nil {
+				progress("%s, %s: %s: %v", workload, s.name, c.tool.name, err)
+				if m = (measurement{problem: oneLine(err)}); s.builds || s.prepare != nil {
+					c.problem = m.problem
+				}
+				if fault {
+					b.faults = append(b.faults, fmt.Errorf("%s, %s: %s", workload, s.name, m.problem))
+				}
+			} else {
+				progress("  %s, %s: %s took %s", workload, s.name, c.tool.name, formatTime(m.took))
+			}
+		}
+		m.size = c.project.size
+		b.taken[k] = m
+		for _, t := range targets() {
+			if row, known := t.row(b.taken); known && (t.own() == k || t.against == k) {
+				progress("%s", tableRow(row))
+			}
+		}
+	}
+}
+
+// repeat returns the median of xform's runs, or a peer's one run, and what the first run built.
+func (b *bench) repeat(ctx context.Context, s step, c *workspace, describe bool) (m measurement, built map[string]string, err error) {
+	runs := 1
+	if c.tool.name == own && !s.once {
+		runs = b.runs
+	}
+	if s.warmUp && (b.third || !c.tool.forgetful) {
+		if _, err := c.tool.do(ctx, s, c.dir); err != nil {
+			return m, nil, err
+		}
+	}
+	times := make([]time.Duration, runs)
+	for run := range times {
+		done, err := c.run(ctx, s, run)
+		if err == nil && describe && run == 0 {
+			built, err = summarize(ctx, c.dir, c.project.private)
+		}
+		if err != nil {
+			return m, nil, err
+		}
+		times[run], m.memory = done.took, max(m.memory, done.memory)
+	}
+	slices.Sort(times)
+	m.took = (times[(runs-1)/2] + times[runs/2]) / 2
+	return m, built, nil
+}
+
+func (w *workspace) run(ctx context.Context, s step, run int) (done outcome, err error) {
+	if s.fresh {
+		err = w.project.create(ctx, w.dir)
+	}
+	if err == nil && s.prepare != nil {
+		err = s.prepare(ctx, w, run)
+	}
+	if err == nil {
+		done, err = w.tool.do(ctx, s, w.dir)
+	}
+	if err == nil && w.tool.name == own && s.works != anyWork {
+		err = s.works.verify(w.dir, done.printed)
+	}
+	return done, err
+}
+
+// verify refuses a time that xform owes to skipping what the step is meant to time.
+func (w work) verify(dir, printed string) error {
+	var artifact struct{ Results []struct{} }
+	if err := readJSON(filepath.Join(dir, "target", "run_results.json"), &artifact); err != nil {
+		return err
+	}
+	skipped := 0
+	if match := regexp.MustCompile(`; (\d+) unchanged`).FindStringSubmatch(printed); match != nil {
+		skipped, _ = strconv.Atoi(match[1])
+	}
+	switch nodes := len(artifact.Results); {
+	case nodes == 0:
+		return errors.New("xform selected nothing")
+	case skipped == nodes || w == allWork && skipped > 0:
+		return fmt.Errorf("xform skipped %d of %d nodes that the step is meant to time", skipped, nodes)
+	}
 	return nil
+}
+
+func readJSON(file string, into any) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }

@@ -6,61 +6,118 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 )
 
-// tool is a program that is ready to be timed.
-type tool struct {
-	name, program, version string
-	peer                   peer
-}
-
-// peer is a tool from PyPI that xform is compared with.
-type peer struct {
-	name, program string
-	requirements  []string
-	// packages are those whose versions are reported.
-	packages []string
-	// existing returns the installation that a flag names, if any.
-	existing func(options) string
-	// convert, if set, gives the same models in the peer's own form.
-	convert func(*project) *project
-	// args, if set, gives the peer's command for a step, or nil if it has none.
-	args func(step) []string
-}
-
-func (p peer) String() string { return p.name }
-
-func peers() []peer {
-	return []peer{{
-		name: "dbt", program: "dbt",
-		requirements: []string{"dbt-core~=1.11.0", "dbt-duckdb"},
+// peers returns what xform is compared with. Only wheels are installed: the source packages of
+// some dbt releases download a binary from elsewhere, and so fail where only PyPI is in reach.
+func peers(o options) []*tool {
+	plan := []string{"plan", "--auto-apply", "--no-prompts"}
+	return []*tool{{
+		name: "dbt", program: o.dbt, executable: "dbt", forgetful: true,
+		requirements: []string{"dbt-core>=1.11,<2", "dbt-duckdb"},
 		packages:     []string{"dbt-core", "dbt-duckdb", "duckdb"},
-		existing:     func(o options) string { return o.dbt },
+		// The replay needs the log in one piece.
+		environment: []string{"DBT_LOG_FILE_MAX_BYTES=0"},
+	}, {
+		name: "replay", replays: "dbt",
+	}, {
+		name: "dbt2", executable: "dbt", forgetful: true,
+		requirements: []string{"--pre", "dbt>=2.0.0a1,<3"},
+		packages:     []string{"dbt"},
+		driver:       o.driver,
+		environment:  []string{"DBT_DISABLE_VERSION_CHECK=1", "LD_LIBRARY_PATH=" + o.driver},
+		commands: map[string][]string{
+			"compile": {"compile", "--static-analysis", "off"},
+			"build":   {"build", "--static-analysis", "off"},
+		},
+	}, {
+		name: "sqlbuild", executable: "sqb", convert: forSQLBuild,
+		requirements: []string{"sqlbuild"},
+		packages:     []string{"sqlbuild", "duckdb"},
+		hint:         "; it needs Python 3.12, see -python",
+		commands: map[string][]string{
+			"compile": {"compile", "--no-sql-analysis", "--lineage-mode", "none"},
+			"build":   {"build", "--no-sql-analysis"},
+		},
+	}, {
+		name: "sqlmesh", executable: "sqlmesh", convert: forSQLMesh,
+		requirements: []string{"sqlmesh"},
+		packages:     []string{"sqlmesh", "duckdb"},
+		environment:  []string{"SQLMESH__DISABLE_ANONYMIZED_ANALYTICS=true"},
+		// It has no command to compile. This one loads and renders every model, and writes no SQL.
+		commands: map[string][]string{"compile": {"info", "--skip-connection"}, "build": plan},
 	}}
 }
 
-// setUp returns xform and then the chosen peers.
-func setUp(ctx context.Context, o options) ([]tool, error) {
-	chosen, err := choose(peers(), o.peers)
+// setUp finds or installs a peer, and reads its version.
+func (t *tool) setUp(ctx context.Context, o options) (err error) {
+	if t.replays != "" {
+		t.version = "DuckDB " + linkedDuckDB()
+		return nil
+	}
+	if t.program != "" {
+		t.program, err = locate(t.program)
+	} else {
+		t.program, err = t.install(ctx, o)
+	}
+	if err != nil {
+		return err
+	}
+	// `dbt --version` would go online to look for a newer one.
+	const versions = "import importlib.metadata as m, sys; print(', '.join(p + ' ' + m.version(p) for p in sys.argv[1:]))"
+	python := tool{program: filepath.Join(filepath.Dir(t.program), "python3")}
+	done, err := python.run(ctx, "", append([]string{"-c", versions}, t.packages...)...)
+	t.version = done.printed
+	if libraries, _ := filepath.Glob(filepath.Join(t.driver, "libduckdb.*")); err == nil && t.driver != "" && len(libraries) > 0 {
+		const version = "import ctypes as c, sys; f = c.CDLL(sys.argv[1]).duckdb_library_version; f.restype = c.c_char_p; print(f().decode())"
+		done, err = python.run(ctx, "", "-c", version, libraries[0])
+		t.version += ", libduckdb " + done.printed
+	}
+	return err
+}
+
+// install makes the peer's virtual environment, unless an earlier run did.
+func (t *tool) install(ctx context.Context, o options) (string, error) {
+	dir := filepath.Join(o.dir, "peers", t.name)
+	program := filepath.Join(dir, "bin", t.executable)
+	if _, err := os.Stat(program); err == nil {
+		return program, nil
+	}
+	progress("installing %s into %s", strings.Join(t.requirements, " "), dir)
+	python, pip := tool{program: o.python}, tool{program: filepath.Join(dir, "bin", "pip")}
+	if _, err := python.run(ctx, "", "-m", "venv", "--clear", dir); err != nil {
+		return "", err
+	}
+	args := []string{"install", "--quiet", "--disable-pip-version-check", "--only-binary", ":all:"}
+	_, err := pip.run(ctx, "", append(args, t.requirements...)...)
+	return program, err
+}
+
+// setUpTools returns xform and then the chosen peers that the steps name. A peer that cannot be
+// installed is among them, with its problem.
+func setUpTools(ctx context.Context, o options, named map[string]bool) ([]*tool, error) {
+	chosen, err := choose(peers(o), o.peers)
 	if err != nil {
 		return nil, err
 	}
-	xform, err := locate(o.xform)
+	xform := &tool{name: own}
+	if xform.program, err = locate(o.xform); err != nil {
+		return nil, err
+	}
+	done, err := xform.run(ctx, "", "--version")
 	if err != nil {
 		return nil, err
 	}
-	version, err := output(ctx, "", xform, "--version")
-	if err != nil {
-		return nil, err
-	}
-	tools := []tool{{name: "xform", program: xform, version: version}}
-	for _, p := range chosen {
-		t, err := p.setUp(ctx, o)
-		if err != nil {
-			return nil, fmt.Errorf("setting up %s: %w", p.name, err)
+	xform.version = strings.Join(strings.Fields(done.printed), " ")
+	tools := []*tool{xform}
+	for _, t := range chosen {
+		if !named[t.name] {
+			continue
+		}
+		if err := t.setUp(ctx, o); err != nil {
+			progress("%s: %v", t.name, err)
+			t.problem = fmt.Sprintf("cannot be installed: %s%s", oneLine(err), t.hint)
 		}
 		tools = append(tools, t)
 	}
@@ -77,66 +134,3 @@ func locate(program string) (string, error) {
 	}
 	return filepath.Abs(path)
 }
-
-func (p peer) setUp(ctx context.Context, o options) (t tool, err error) {
-	t = tool{name: p.name, peer: p}
-	if p.existing != nil && p.existing(o) != "" {
-		t.program, err = locate(p.existing(o))
-	} else {
-		t.program, err = p.install(ctx, filepath.Join(o.dir, "peers", p.name))
-	}
-	if err != nil {
-		return t, err
-	}
-	// `dbt --version` would go online to look for a newer one.
-	const script = "import importlib.metadata as m, sys; print(', '.join(p + ' ' + m.version(p) for p in sys.argv[1:]))"
-	python := filepath.Join(filepath.Dir(t.program), "python3")
-	t.version, err = output(ctx, "", python, append([]string{"-c", script}, p.packages...)...)
-	return t, err
-}
-
-// install makes a virtual environment. With everything in place pip has nothing to fetch.
-func (p peer) install(ctx context.Context, dir string) (string, error) {
-	progress("installing %s into %s", strings.Join(p.requirements, " "), dir)
-	if _, err := output(ctx, "", "python3", "-m", "venv", dir); err != nil {
-		return "", err
-	}
-	args := append([]string{"install", "--quiet", "--disable-pip-version-check"}, p.requirements...)
-	_, err := output(ctx, "", filepath.Join(dir, "bin", "pip"), args...)
-	return filepath.Join(dir, "bin", p.program), err
-}
-
-// time runs the tool's command for a step in dir, and returns 0 if it has none.
-func (t tool) time(ctx context.Context, s step, dir string) (time.Duration, error) {
-	args := s.args
-	if t.peer.args != nil {
-		args = t.peer.args(s)
-	}
-	var took time.Duration
-	for i := 0; i <= s.warmUps && args != nil; i++ {
-		start := time.Now()
-		if _, err := output(ctx, dir, t.program, args...); err != nil {
-			return 0, err
-		}
-		took = time.Since(start)
-	}
-	return took, nil
-}
-
-// output runs a program with telemetry off and without the user's own dbt settings.
-func output(ctx context.Context, dir, program string, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, program, args...)
-	command.Dir = dir
-	command.Env = slices.DeleteFunc(command.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "DBT_") || strings.HasPrefix(entry, "XFORM_")
-	})
-	command.Env = append(command.Env, "DO_NOT_TRACK=1", "DBT_SEND_ANONYMOUS_USAGE_STATS=false")
-	printed, err := command.CombinedOutput()
-	if err != nil {
-		const shown = 3000
-		return "", fmt.Errorf("%s: %w\n%s", command, err, printed[max(0, len(printed)-shown):])
-	}
-	return strings.TrimSpace(string(printed)), nil
-}
-
-func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -46,7 +46,8 @@ func (s *session) writeManifest(results []*graph.Result) error {
 		}
 	}
 	return s.writeArtifact("manifest.json", func(w io.Writer) error {
-		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled})
+		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled,
+			State: s.outline().Encode(s.project.Target.Name)})
 	})
 }
 

@@ -3,12 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
 	"xform/compiler/graph"
 	"xform/materialize"
+	"xform/materialize/engine/duckdb"
+	"xform/materialize/ledger"
 )
 
 func buildCommand() command {
@@ -23,14 +27,14 @@ func buildCommand() command {
 
 func seedCommand() command {
 	return command{
-		name: "seed", summary: "load CSV files", example: "xform seed --select countries", flags: selectionFlags(fullRefreshFlag()),
+		name: "seed", summary: "load CSV files", example: "xform seed --select countries", flags: runFlags(fullRefreshFlag()),
 		run: func(s *session) error { return s.build(graph.Seed) },
 	}
 }
 
 func snapshotCommand() command {
 	return command{
-		name: "snapshot", summary: "record the changes in snapshots' sources", example: "xform snapshot", flags: selectionFlags(emptyFlag()),
+		name: "snapshot", summary: "record the changes in snapshots' sources", example: "xform snapshot", flags: runFlags(emptyFlag()),
 		run: func(s *session) error { return s.build(graph.Snapshot) },
 	}
 }
@@ -64,6 +68,7 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 		return err
 	}
 	runner.Gate, runner.Batches = s.command.name == "build", batches
+	runner.Outline, runner.Schema = s.outline(), s.project.Target.Schema
 	results, err := runner.Build(s.ctx)
 	if len(results) == 0 && err != nil {
 		return err
@@ -101,10 +106,28 @@ func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (
 		workers = min(s.project.Target.Threads, runtime.GOMAXPROCS(0))
 	}
 	return materialize.New(database, materialize.Options{
-		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, EventTime: window,
+		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, Defer: s.earlier.deferral, EventTime: window,
 		FullRefresh: a.on("full_refresh"), AcceptLogicChange: a.on("accept_logic_change"), Empty: a.on("empty"),
+		Force: a.on("force"), Environment: s.environment(), SealFile: s.sealFile(),
 		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: observe,
 	}), nil
+}
+
+// environment covers what may change the meaning of any query without showing in its text.
+func (s *session) environment() string {
+	target := s.project.Target
+	parts := []any{version, duckdb.Version(), target.Config, os.Getenv("TZ")}
+	for _, month := range []time.Month{time.January, time.July} {
+		parts = append(parts, time.Date(2020, month, 1, 0, 0, 0, 0, time.Local).String())
+	}
+	for _, statement := range slices.Concat(target.Setup, target.Settings) {
+		parts = append(parts, statement.Body)
+	}
+	return s.project.Redact(fmt.Sprintln(parts...))
+}
+
+func (s *session) sealFile() string {
+	return filepath.Join(s.project.TargetPath, "seals", ledger.Hash(s.project.Target.Path)+".json")
 }
 
 func (s *session) eventTime() (window graph.Batch, err error) {

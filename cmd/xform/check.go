@@ -15,7 +15,7 @@ import (
 func checkCommand() command {
 	return command{
 		name: "check", summary: "find unknown columns and type errors without building anything", example: "xform check --select orders+",
-		flags: selectionFlags(textOrJSONFlag()), run: check,
+		flags: withoutDeferral(selectionFlags(textOrJSONFlag())), run: check,
 	}
 }
 

@@ -59,7 +59,8 @@ func (f flag) variable() string { return "DBT_" + strings.ToUpper(f.argumentKey(
 
 // read returns the flag's value from the command line or the environment, and whether it is set.
 func (f flag) read(parsed *cli.Context) (v any, set bool, err error) {
-	source, given := "--"+f.name, ""
+	var given string
+	source := "--" + f.name
 	switch {
 	case parsed.IsSet(f.name) && f.kind == list:
 		return value.Strings(parsed.StringSlice(f.name)), true, nil

@@ -16,7 +16,7 @@ import (
 func lineageCommand() command {
 	return command{
 		name: "lineage", summary: "show where a column comes from and what is made from it", argument: "[MODEL.COLUMN]",
-		example: "xform lineage orders.amount", flags: selectionFlags(textOrJSONFlag()), run: showLineage,
+		example: "xform lineage orders.amount", flags: withoutDeferral(selectionFlags(textOrJSONFlag())), run: showLineage,
 	}
 }
 

@@ -41,8 +41,8 @@ type command struct {
 func commands() []command {
 	return []command{
 		buildCommand(), runCommand(), testCommand(), seedCommand(), snapshotCommand(), retryCommand(),
-		compileCommand(), parseCommand(), lsCommand(), showCommand(), operationCommand(), freshnessCommand(),
-		cloneCommand(), diffCommand(),
+		compileCommand(), parseCommand(), lsCommand(), showCommand(), operationCommand(), freshnessCommand(), auditCommand(),
+		cloneCommand(), diffCommand(), ciCommand(),
 		catalogCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
 		checkCommand(), lineageCommand(), importCommand(),
 	}
@@ -55,7 +55,7 @@ func run(arguments []string) int {
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	signal.Ignore(syscall.SIGPIPE)
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) // the write fails instead, which can be reported
 	go func() {
 		<-signals
 		signal.Stop(signals) // a second one kills, which is safe too

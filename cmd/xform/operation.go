@@ -9,7 +9,8 @@ import (
 func operationCommand() command {
 	return command{
 		name: "run-operation", summary: "call a macro", argument: "MACRO", example: "xform run-operation clean_up --args '{days: 7}'",
-		flags: []flag{{name: "args", kind: mapping, usage: "the macro's arguments, as `YAML`"}},
+		flags: append(deferFlags(), flag{name: "args", kind: mapping, usage: "the macro's arguments, as `YAML`"},
+			flag{name: "state", kind: text, env: true, usage: "the `folder` of the artifacts to defer to"}),
 		run: func(s *session) error {
 			s.args.Set("macro", s.argument)
 			if err := s.compile(); err != nil {

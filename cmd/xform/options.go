@@ -55,7 +55,7 @@ func selectionFlags(more ...flag) []flag {
 		{name: "tags", kind: list, usage: "Dataform: select these `tags`"},
 		{name: "include-deps", usage: "Dataform: add what the selection depends on"},
 		{name: "include-dependents", usage: "Dataform: add what depends on the selection"},
-	}, more)
+	}, deferFlags(), more)
 }
 
 func fullRefreshFlag() flag {
@@ -70,8 +70,15 @@ func storeFailuresFlag() flag {
 	return flag{name: "store-failures", env: true, usage: "keep each test's failing rows in a table"}
 }
 
+// runFlags are those of the commands that build or test.
+func runFlags(more ...flag) []flag {
+	return selectionFlags(append(more,
+		flag{name: "force", usage: "run what is provably unchanged too"},
+		flag{name: "why", usage: "say why each node ran"})...)
+}
+
 func modelFlags(more ...flag) []flag {
-	return selectionFlags(append(more, fullRefreshFlag(), emptyFlag(),
+	return runFlags(append(more, fullRefreshFlag(), emptyFlag(),
 		flag{name: "accept-logic-change", usage: "let incremental models whose logic changed keep their old rows"},
 		flag{name: "event-time-start", kind: text, env: true, usage: "the UTC `time` from which microbatch models build"},
 		flag{name: "event-time-end", kind: text, env: true, usage: "the UTC `time` up to which microbatch models build"})...)

@@ -30,13 +30,14 @@ func retry(s *session) error {
 	if err != nil {
 		return err
 	}
+	restart := s.args.on("full_refresh")
 	if err := s.adopt(past); err != nil {
 		return err
 	}
 	again, batches := map[string]bool{}, map[string][]graph.Batch{}
 	for _, result := range past.Results {
 		again[result.ID] = result.Status.Failed() || result.Status == graph.Skipped
-		if len(result.Done) > 0 {
+		if len(result.Done) > 0 && !restart {
 			batches[result.ID] = result.Left
 		}
 	}

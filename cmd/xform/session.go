@@ -36,6 +36,7 @@ type session struct {
 	project    *project.Project
 	program    *compiler.Program
 	database   engine.Engine
+	earlier    earlier
 }
 
 func execute(ctx context.Context, c command, parsed *cli.Context) int {
@@ -118,6 +119,7 @@ func (s *session) configureReport() {
 		r.Level = max(r.Level, report.Error)
 	}
 	r.Color = s.args.on("use_colors") || !s.given["use_colors"] && os.Getenv("NO_COLOR") == "" && term.IsTerminal(int(os.Stdout.Fd()))
+	r.Why = s.args.on("why")
 	r.Silenced = func(event string) bool { return s.warningListed(event, "silence") }
 }
 
@@ -211,6 +213,9 @@ func (s *session) engine() (engine.Engine, error) {
 	here, err := os.Getwd()
 	if err == nil && project.Within(s.project.Dir, here) {
 		err = os.Chdir(s.project.Dir)
+	}
+	if err == nil {
+		_, err = s.deferral() // it adds to what the target attaches
 	}
 	s.database = duckdb.New(s.project.Target)
 	return s.database, err

@@ -10,7 +10,7 @@ import (
 func testCommand() command {
 	return command{
 		name: "test", summary: "run tests on what is already built", argument: folderArgument,
-		example: "xform test --select orders", flags: selectionFlags(storeFailuresFlag()),
+		example: "xform test --select orders", flags: runFlags(storeFailuresFlag()),
 		run: func(s *session) error {
 			tests, err := s.compileAndSelect(graph.Test, graph.UnitTest)
 			if err == nil && s.isDataform() {

@@ -54,7 +54,57 @@ func (f *Frontend) fingerprint(r *resource) graph.Fingerprint {
 			vars = append(vars, "env:"+name+"="+value.Str(v))
 		}
 	}
-	return graph.Fingerprint{Body: body(r), Macros: digest(sortedSet(macros)...), Vars: digest(sortedSet(vars)...), Config: configDigest(r)}
+	if used.readsProperties {
+		vars = append(vars, "properties:"+propertiesDigest(r))
+	}
+	return graph.Fingerprint{
+		Body: body(r), Macros: digest(sortedSet(macros)...), Vars: digest(sortedSet(vars)...), Config: configDigest(r), Relation: f.relationDigest(r),
+	}
+}
+
+// Normalize returns a template without its comments and layout.
+func Normalize(source string) string { return normalize(source) }
+
+// NamingMacros returns the names of the macros that decide where a node is stored.
+func NamingMacros() []string {
+	return []string{"generate_database_name", "generate_schema_name", "generate_alias_name"}
+}
+
+// relationDigest leaves out the variables that the naming macros read, since those tell targets apart.
+func (f *Frontend) relationDigest(r *resource) string {
+	if !r.Writes() {
+		return ""
+	}
+	var parts []string
+	for _, key := range []string{"database", "schema", "alias", "target_database", "target_schema"} {
+		if s, set := r.origins.last(key); set && !s.varies {
+			if dependsOnTarget(s.written) {
+				s.value = s.unrendered()
+			}
+			parts = append(parts, key, canonical(s.value))
+		}
+	}
+	naming := &reach{}
+	for _, name := range NamingMacros() {
+		if !f.isStock(r.bundle, name) {
+			naming.add(f.findMacro(r.bundle, name))
+		}
+	}
+	for _, m := range f.closureFrom(r, naming).macros {
+		if m.bundle != f.builtin {
+			parts = append(parts, m.id(), m.digest())
+		}
+	}
+	return digest(parts...)
+}
+
+// propertiesDigest covers what describes a node, for code that reads that.
+func propertiesDigest(r *resource) string {
+	parts := []string{r.Description, canonical(r.Settings.At("meta")), canonical(value.Strings(r.Tags))}
+	for _, column := range r.Columns {
+		parts = append(parts, column.Name, column.Type, column.Description, canonical(column.Details))
+	}
+	return digest(parts...)
 }
 
 // environmentValue returns None for a variable that is not set, or is a secret.

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/jinja"
 	"xform/compiler/value"
+	"xform/compiler/yamldoc"
 )
 
 // reach is what a piece of code can use, whichever branches it takes.
@@ -17,6 +19,8 @@ type reach struct {
 	environment []string
 	// anyVar is set if the name of a variable is computed.
 	anyVar bool
+	// readsProperties is set if the code may look at its node's meta, tags, columns or description.
+	readsProperties bool
 }
 
 // mentioner is a template or a macro.
@@ -61,6 +65,9 @@ func (f *Frontend) reachOfNode(r *resource) *reach {
 	if custom, ok := r.Config.Materializer.(*materializer); ok {
 		direct.add(custom.macro)
 	}
+	if own, ok := r.Config.Incremental.Writer.(*batchWriter); ok {
+		direct.add(own.macro)
+	}
 	return direct
 }
 
@@ -104,6 +111,8 @@ func (f *Frontend) addReach(into *reach, from *bundle, code mentioner, source st
 			into.vars = append(into.vars, literalNames(code.Calls(name), &into.anyVar)...)
 		case name == "env_var" || name == "builtins.env_var":
 			into.environment = append(into.environment, literalNames(code.Calls(name), new(bool))...)
+		case pkg == "model" || pkg == "config":
+			into.readsProperties = into.readsProperties || mentionsProperties(name, source)
 		case name == "adapter.dispatch":
 			f.addDispatched(into, from, code.Calls(name))
 		case b != nil && qualified:
@@ -119,6 +128,16 @@ func (f *Frontend) addReach(into *reach, from *bundle, code mentioner, source st
 		f.addReachOfValue(into, from, literal)
 	}
 	into.macros = distinct(into.macros)
+}
+
+// mentionsProperties reports whether a use of `model` or `config` may read what describes the node.
+func mentionsProperties(name, source string) bool {
+	if !strings.Contains(name, ".") && !strings.Contains(source, name+"[") {
+		return false
+	}
+	return slices.ContainsFunc([]string{"meta", "tags", "columns", "description"}, func(key string) bool {
+		return strings.Contains(source, "."+key) || strings.Contains(source, "'"+key+"'") || strings.Contains(source, `"`+key+`"`)
+	})
 }
 
 // usesWhole reports whether code may pick any macro of a package, and not only by its name.
@@ -182,11 +201,30 @@ func distinct(macros []*macro) []*macro {
 
 // closure returns all that a node can use, through macros and through the templates in variables.
 func (f *Frontend) closure(r *resource) *reach {
+	direct := f.reachOfNode(r)
+	// What depends on the target is hashed unrendered, which hides the variables in it.
+	for _, s := range r.origins {
+		if dependsOnTarget(s.written) {
+			f.addReachOfValue(direct, r.bundle, s.unrendered())
+		}
+	}
+	if p := r.properties; r.Kind == graph.Source {
+		for _, written := range []*yamldoc.Node{p.source.written.Get("database"), p.source.written.Get("schema"), p.written.Get("identifier"), p.written.Get("external")} {
+			if dependsOnTarget(written) {
+				f.addReachOfValue(direct, r.bundle, written.Value())
+			}
+		}
+	}
+	return f.closureFrom(r, direct)
+}
+
+func (f *Frontend) closureFrom(r *resource, direct *reach) *reach {
 	all := &reach{environment: slices.Clone(r.environment)}
 	seenMacros, seenVars := map[*macro]bool{}, map[string]bool{}
-	for queue := []*reach{f.reachOfNode(r)}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*reach{direct}; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
 		all.environment = append(all.environment, next.environment...)
+		all.readsProperties = all.readsProperties || next.readsProperties
 		for _, m := range next.macros {
 			if !seenMacros[m] {
 				seenMacros[m] = true

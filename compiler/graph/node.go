@@ -90,6 +90,8 @@ type Fingerprint struct {
 	Macros string // every macro or include that the code can reach
 	Vars   string // the values of the variables that it can read
 	Config string // its settings, but not descriptions, tags or meta
+	// Relation covers the settings and the macros that name its relation.
+	Relation string
 }
 
 // Relation names a table or a view. Empty parts are left out of its SQL.

@@ -39,6 +39,8 @@ type Result struct {
 	Unchanged bool
 	// Untouched marks a build that found nothing to write.
 	Untouched bool
+	// LogicChanged marks an incremental model whose logic differs from that which built its rows.
+	LogicChanged bool
 	// Reason says why the node could not be skipped as unchanged.
 	Reason string
 

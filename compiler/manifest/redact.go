@@ -59,7 +59,7 @@ func isStructural(key string) bool {
 	case "unique_id", "nodes", "macros", "attached_node", "resource_type", "materialized", "status", "which", "access",
 		"severity", "on_configuration_change", "period", "format", "type", "language", "dbt_schema_version", "dbt_version",
 		"generated_at", "invocation_started_at", "run_started_at", "started_at", "completed_at", "max_loaded_at",
-		"snapshotted_at", "successful", "failed":
+		"snapshotted_at", "successful", "failed", StateKey:
 		return true
 	}
 	return false

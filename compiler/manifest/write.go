@@ -18,7 +18,12 @@ type Manifest struct {
 	Graph   *graph.Graph
 	Extras
 	Compiled map[string]string // SQL, by ID
+	// State holds the nodes' fingerprints. It may be empty.
+	State string
 }
+
+// StateKey is the key of State in metadata.env, where dbt's schema allows any text.
+const StateKey = "xform_state"
 
 // chunkSize is how many entries a worker encodes at a time.
 const chunkSize = 64
@@ -116,6 +121,9 @@ func (m Manifest) appendHead(buf []byte) []byte {
 		"user_id", nil, "send_anonymous_usage_stats", false, "adapter_type", p.Target.Type,
 		"quoting", value.NewDict("database", true, "schema", true, "identifier", true, "column", nil),
 		"run_started_at", timestamp(p.Options.Invocation.Started)))
+	if m.State != "" {
+		asDict(fields.At("env")).Set(StateKey, m.State)
+	}
 	buf = value.AppendJSON(append(buf, `{"metadata":`...), fields)
 	return value.AppendJSON(appendKey(buf, "selectors"), m.Selectors)
 }

@@ -115,7 +115,7 @@ func Normalize(sql string) string {
 		if out.Len() > 0 && !joined {
 			out.WriteByte(' ')
 		}
-		if token.Kind == Word && IsReserved(token.Text) {
+		if token.Kind == Word && IsReserved(token.Text) && !last.IsAny("as", ".") {
 			token.Text = strings.ToLower(token.Text)
 		}
 		out.WriteString(token.Text)

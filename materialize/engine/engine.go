@@ -19,6 +19,13 @@ type Engine interface {
 	// Exists reports whether there is a database yet, without creating one.
 	Exists() bool
 	Syntax() Syntax
+	// Attaches reports whether the profile attaches other databases.
+	Attaches() bool
+	// Writes returns the record of what has been written since the engine was opened.
+	Writes() *Writes
+	// Seal returns a text that is the same again only while nothing writes the target's own
+	// database, or "". With checkpoint it first brings the database to rest.
+	Seal(ctx context.Context, checkpoint bool) string
 	Close() error
 }
 
@@ -26,6 +33,7 @@ type Engine interface {
 // own BEGIN and COMMIT do nothing, so that only the verdict of the tests publishes.
 type Conn interface {
 	graph.Session
+	Witness
 
 	// Run executes one of xform's own statements. A write gives its row count as its one value.
 	Run(ctx context.Context, statement diag.Text) (*graph.Rows, error)
@@ -64,6 +72,12 @@ type Syntax interface {
 	// ListColumns gives every column in order, as: database, schema, relation, whether that is
 	// a view, its comment, the column's name, type and comment.
 	ListColumns() string
+	// Function classes a built-in function, by its name in lower case.
+	Function(name string) Function
+	// ListIndexes gives, for each index of a table, the statement that creates it.
+	ListIndexes(table graph.Relation) string
+	// UseUTC makes UTC the connection's time zone. It is empty where the target names a zone.
+	UseUTC() string
 	// Exact turns a value into one that equals another only if the two are the same to the bit.
 	Exact(expression string) string
 	// Now is the transaction's time, without a zone.
@@ -75,6 +89,9 @@ type Syntax interface {
 
 // ErrConflict marks a clash between two transactions, which does not recur when one runs alone.
 var ErrConflict = errors.New("conflict between transactions")
+
+// ErrForeign says that the engine cannot vouch for something.
+var ErrForeign = errors.New("its contents cannot be checked")
 
 // Count returns the number of rows that a statement wrote, if its result says.
 func Count(result *graph.Rows) (int, bool) {

@@ -50,7 +50,8 @@ func table(database, name string) string {
 	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: name}.SQL()
 }
 
-func newLedger() *Ledger {
+// Empty returns the ledger of a database that does not exist.
+func Empty() *Ledger {
 	return &Ledger{
 		Facts:   &Facts{values: map[string]string{}, changed: map[string]bool{}},
 		records: map[graph.Relation]Record{}, sequence: map[string]int{}, stale: map[string]bool{},
@@ -59,7 +60,7 @@ func newLedger() *Ledger {
 
 // Read returns a database's ledger, for looking only. It is empty if the database has none.
 func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, error) {
-	l := newLedger()
+	l := Empty()
 	exists, err := l.read(ctx, conn, database)
 	if err == nil && exists {
 		err = l.Facts.read(ctx, conn, database)
@@ -70,7 +71,7 @@ func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, erro
 // Open reads the ledgers of the databases, creating those that are missing. The first database
 // is the target's own, which also holds the facts.
 func Open(ctx context.Context, conn engine.Conn, databases []string) (*Ledger, error) {
-	l := newLedger()
+	l := Empty()
 	for i, database := range databases {
 		native, err := conn.Native(ctx, database)
 		if err != nil {

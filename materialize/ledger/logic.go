@@ -6,21 +6,29 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"xform/compiler/sqlscan"
 )
 
-// Logic identifies the query that a full refresh of a table would run. It holds hashes, no SQL.
+// Logic identifies the query that a full refresh of a table would run. It holds no SQL: only
+// hashes, and what is needed to render changed code as the recorded code was rendered.
 type Logic struct {
 	// Code covers the model's source. While it is the same, so is the logic.
-	Code string `json:"code"`
+	Code string `json:"code,omitempty"`
 	// Inputs holds the variables and clock readings that the query was rendered with.
 	Inputs json.RawMessage `json:"inputs,omitempty"`
-	// Shape covers the query without its named select items, and Items covers each of those.
-	Shape string            `json:"shape"`
+	// Answers holds what the database told the template.
+	Answers Answers `json:"answers,omitempty"`
+
+	// Shape covers the query without its select items, and is empty if it could not be rendered.
+	Shape string `json:"shape"`
+	// Items covers each select item, under its SELECT's number and its name: "2:total".
 	Items map[string]string `json:"items,omitempty"`
+	// Dropped holds former Items whose values the table still has.
+	Dropped map[string]string `json:"dropped,omitempty"`
+	// Inlined holds the logic of each ephemeral model in the query, by name.
+	Inlined map[string]*Logic `json:"inlined,omitempty"`
 }
 
 // Hash returns a short digest of text.
@@ -29,113 +37,103 @@ func Hash(text string) string {
 	return hex.EncodeToString(sum[:10])
 }
 
-// LogicOf outlines a query.
-func LogicOf(query string) *Logic {
-	o := outliner{tokens: slices.Collect(sqlscan.Tokens(sqlscan.Normalize(query))), items: map[string]string{}}
-	o.outline()
-	return &Logic{Shape: Hash(o.shape.String()), Items: o.items}
+// LogicOf outlines a query. inlined gives, by the name of its CTE, the quoted name that stands
+// for each ephemeral model, so that the query's own outline is as if they were tables.
+func LogicOf(query string, inlined map[string]string) *Logic {
+	tokens, ctes := splitInlined(slices.Collect(sqlscan.Tokens(query)), inlined)
+	logic, mode := outline(tokens, strictness{})
+	for name, body := range ctes {
+		if logic.Inlined == nil {
+			logic.Inlined = map[string]*Logic{}
+		}
+		logic.Inlined[name], _ = outline(body, mode)
+	}
+	return logic
 }
 
-// Same reports whether two queries differ in nothing but the order of their columns, or, with
-// anyColumns, in which columns they have.
-func (l *Logic) Same(other *Logic, anyColumns bool) bool {
-	if l.Shape != other.Shape {
-		return false
+// splitInlined takes the ephemeral models' CTEs, which open the query, out of it.
+func splitInlined(tokens []sqlscan.Token, inlined map[string]string) (own []sqlscan.Token, ctes map[string][]sqlscan.Token) {
+	isInlined := map[int]bool{}
+	for i, token := range tokens {
+		if name, ok := inlined[token.Text]; ok {
+			tokens[i], isInlined[i] = sqlscan.Token{Kind: sqlscan.QuotedName, Text: name}, true
+		}
 	}
-	if !anyColumns {
-		return maps.Equal(l.Items, other.Items)
+	opening := 1
+	if at(tokens, 1).Is("recursive") {
+		opening = 2
 	}
-	for name, hash := range l.Items {
-		if changed, kept := other.Items[name]; kept && changed != hash {
+	ctes = map[string][]sqlscan.Token{}
+	i := opening
+	for at(tokens, 0).Is("with") && isInlined[i] && at(tokens, i+2).Is("(") {
+		end := closing(tokens, i+2)
+		ctes[tokens[i].Value()] = tokens[i+3 : end]
+		if !at(tokens, end+1).Is(",") {
+			return tokens[min(end+1, len(tokens)):], ctes
+		}
+		i = end + 2
+	}
+	if len(ctes) == 0 {
+		return tokens, nil
+	}
+	return slices.Concat(tokens[:opening], tokens[i:]), ctes
+}
+
+// Same reports whether next differs in nothing but the order of its columns, or, with
+// anyColumns, in which columns it has. Like a stored parent, an ephemeral one may always gain
+// and lose columns.
+func (l *Logic) Same(next *Logic, anyColumns bool) bool {
+	for name, parent := range l.Inlined {
+		if now := next.Inlined[name]; now != nil && !parent.Same(now, true) {
+			return false
+		}
+	}
+	if l.Shape != next.Shape || !anyColumns {
+		return l.Shape == next.Shape && maps.Equal(l.Items, next.Items)
+	}
+	gone, came := l.changes(next)
+	for name, hashes := range came {
+		// A column that goes from one place and comes back in another is not new.
+		if earlier := gone[name]; earlier != nil && slices.ContainsFunc(hashes, func(hash string) bool { return !slices.Contains(earlier, hash) }) {
 			return false
 		}
 	}
 	return true
 }
 
-type outliner struct {
-	tokens  []sqlscan.Token
-	shape   strings.Builder
-	items   map[string]string
-	selects int
-}
-
-func (o *outliner) outline() {
-	// Where columns are matched or counted by position, their order is part of the logic.
-	positional := false
-	for i, token := range o.tokens[:max(0, len(o.tokens)-2)] {
-		positional = positional || token.Is("union") || token.Is("intersect") || token.Is("except") ||
-			o.tokens[i+1].Is("by") && o.tokens[i+2].Kind == sqlscan.Number
-	}
-	givesRows := []bool{true} // for each open bracket: a select in it gives a table, not a value
-	for i := 0; i < len(o.tokens); i++ {
-		token, depth := o.tokens[i], len(givesRows)-1
-		o.shape.WriteString(folded(token) + " ")
-		switch {
-		case token.Nesting() > 0:
-			givesRows = append(givesRows, givesRows[depth] && (i == 0 || isOneOf(o.tokens[i-1], "as", "materialized", "from", "join", "(", "union", "all")))
-		case token.Nesting() < 0 && depth > 0:
-			givesRows = givesRows[:depth]
-		case token.Is("select") && givesRows[depth]:
-			i = o.selectList(i+1, positional) - 1
+// changes lists, by column name, the definitions that only l has and those that only next has.
+func (l *Logic) changes(next *Logic) (gone, came map[string][]string) {
+	gone, came = map[string][]string{}, map[string][]string{}
+	note := func(items, others map[string]string, defined, hidden map[string][]string) {
+		for key, hash := range items {
+			_, name, _ := strings.Cut(key, ":")
+			switch {
+			case others[key] == hash:
+			case hash == excluded:
+				hidden[name] = append(hidden[name], hash)
+			default:
+				defined[name] = append(defined[name], hash)
+			}
 		}
 	}
-}
-
-// selectList records the items from start on, and returns the index after them.
-func (o *outliner) selectList(start int, positional bool) int {
-	o.selects++
-	if start < len(o.tokens) && o.tokens[start].Is("distinct") {
-		o.shape.WriteString("distinct ")
-		start++
-	}
-	depth, place := 0, 0
-	for i := start; ; i++ {
-		ends := i == len(o.tokens)
-		if !ends {
-			token := o.tokens[i]
-			depth += token.Nesting()
-			ends = depth < 0 || depth == 0 && !isOneOf(o.tokens[i-1], "distinct", "within", "as", ".") &&
-				isOneOf(token, "from", "where", "group", "having", "order", "limit", "union", "intersect", "except", "qualify", "window")
-		}
-		if ends || depth == 0 && o.tokens[i].Is(",") {
-			place++
-			o.item(o.tokens[start:i], place, positional)
-			start = i + 1
-		}
-		if ends {
-			return i
+	note(l.Items, next.Items, gone, came)
+	note(next.Items, l.Items, came, gone)
+	note(l.Dropped, nil, gone, map[string][]string{})
+	for key, hash := range next.Items {
+		// Two places that swap their definitions of one name both change.
+		if earlier, kept := l.Items[key]; kept && earlier != hash {
+			_, name, _ := strings.Cut(key, ":")
+			gone[name], came[name] = append(gone[name], earlier), append(came[name], "changed")
 		}
 	}
+	return gone, came
 }
 
-func (o *outliner) item(tokens []sqlscan.Token, place int, positional bool) {
-	if len(tokens) == 0 {
-		return
-	}
-	var text strings.Builder
-	for _, token := range tokens {
-		text.WriteString(folded(token) + " ")
-	}
-	last := tokens[len(tokens)-1]
-	named := last.IsName() && !tokens[0].Is("on") && (len(tokens) == 1 || isOneOf(tokens[len(tokens)-2], "as", ".", ")", "end"))
-	key := strconv.Itoa(o.selects) + ":" + folded(last)
-	if positional {
-		key = strconv.Itoa(o.selects) + "#" + strconv.Itoa(place)
-	}
-	if _, taken := o.items[key]; taken || !named && !positional {
-		o.shape.WriteString(text.String() + ", ")
-		return
-	}
-	o.items[key] = Hash(text.String())
+// Remember keeps the items of an earlier logic that l lacks, so that a column cannot be removed
+// and later come back with another meaning.
+func (l *Logic) Remember(earlier *Logic) {
+	l.Dropped = map[string]string{}
+	maps.Copy(l.Dropped, earlier.Dropped)
+	maps.Copy(l.Dropped, earlier.Items)
+	maps.DeleteFunc(l.Dropped, func(key, _ string) bool { return l.Items[key] != "" })
 }
-
-// folded ignores the case of names, as the engines do.
-func folded(token sqlscan.Token) string {
-	if token.Kind == sqlscan.Word {
-		return strings.ToLower(token.Text)
-	}
-	return token.Text
-}
-
-func isOneOf(token sqlscan.Token, texts ...string) bool { return slices.ContainsFunc(texts, token.Is) }

@@ -45,6 +45,8 @@ func (j Job) increment() Plan {
 		switch strategy := config.Incremental.Strategy; {
 		case j.Trial:
 			return nil
+		case j.WriteBatch != nil:
+			return Plan{{Then: func(*graph.Rows) (Plan, error) { return nil, j.WriteBatch(rows.scratch, rows.fields) }}}
 		case strategy == graph.Microbatch:
 			return append(j.deleteWhere(j.Batch.Filter(config.EventTime), ""), j.insert(rows))
 		case strategy == graph.InsertOverwrite:

@@ -92,6 +92,6 @@ func StageFile(job Job, path string, written func(stage graph.Relation, fields [
 }
 
 // ViewFiles plans the view through which other nodes read an external model's files.
-func ViewFiles(job Job, paths []string, fields []graph.Field) Plan {
-	return join(job.view(diag.Plain(job.Syntax.ReadFiles(paths, fields, job.Node.Config.External))), job.comments())
+func ViewFiles(job Job, query string) Plan {
+	return join(job.view(diag.Plain(query)), job.comments())
 }

@@ -14,6 +14,7 @@ const nullType = `"NULL"`
 
 // batch is staged rows that fit the table.
 type batch struct {
+	scratch graph.Relation
 	sql     string        // what stands after FROM
 	fields  []graph.Field // with the table's names and types
 	stored  []graph.Field // the table's columns before the batch
@@ -42,10 +43,10 @@ func later(plan func() Plan) Step {
 // fitting reconciles a batch's columns with a table's.
 type fitting struct {
 	Job
-	scratch graph.Relation
-	policy  graph.SchemaPolicy
-	pairs   []*columnPair
-	altered bool
+	scratch     graph.Relation
+	policy      graph.SchemaPolicy
+	pairs       []*columnPair
+	alterations Plan
 }
 
 type columnPair struct {
@@ -53,7 +54,7 @@ type columnPair struct {
 }
 
 func (f *fitting) batch(stored []graph.Field) batch {
-	rows := batch{sql: f.scratch.SQL(), stored: stored, altered: f.altered}
+	rows := batch{scratch: f.scratch, sql: f.scratch.SQL(), stored: stored, altered: f.alterations != nil}
 	same := true
 	for _, pair := range f.pairs {
 		rows.fields = append(rows.fields, pair.stored)
@@ -95,20 +96,42 @@ func (f *fitting) columns(arriving, stored []graph.Field) (Plan, error) {
 	if err := f.allow(added, lost, retyped); err != nil {
 		return nil, err
 	}
-	var plan Plan
 	for _, field := range added {
-		plan = append(plan, statement("alter table %s add column %s %s", f.Target.SQL(), quoted(field), field.Type))
+		f.alter("alter table %s add column %s %s", f.Target.SQL(), quoted(field), field.Type)
 	}
-	for _, field := range lost {
-		if f.policy == graph.SchemaSync {
-			plan = append(plan, statement("alter table %s drop column %s", f.Target.SQL(), quoted(field)))
+	// A trial's query reads no rows, so it may lack columns that are made from their values.
+	if f.policy == graph.SchemaSync && !f.Trial {
+		for _, field := range lost {
+			f.alter("alter table %s drop column %s", f.Target.SQL(), quoted(field))
 		}
 	}
-	f.altered = len(plan) > 0
+	var plan Plan
 	for _, pair := range retyped {
 		plan = append(plan, f.retype(pair)...)
 	}
-	return plan, nil
+	return append(plan, later(func() Plan { return f.applyAlterations(len(f.alterations) == len(added)) })), nil
+}
+
+func (f *fitting) alter(format string, args ...any) {
+	f.alterations = append(f.alterations, statement(format, args...))
+}
+
+// applyAlterations changes the table. An index forbids all but a new column, even once it is
+// dropped in the same transaction, so an indexed table is first replaced by a copy of itself.
+func (f *fitting) applyAlterations(onlyAdds bool) Plan {
+	if onlyAdds || f.Node.Config.Contract {
+		return f.alterations // a copy would lose the contract's constraints
+	}
+	return ask(f.Syntax.ListIndexes(f.Target), func(indexes *graph.Rows) (Plan, error) {
+		if len(indexes.Values) == 0 {
+			return f.alterations, nil
+		}
+		plan := append(Plan{{SQL: f.Syntax.ReplaceTable(f.Target, selectAll(f.Target))}}, f.alterations...)
+		for _, index := range indexes.Values {
+			plan = append(plan, statement("%s", index[0]))
+		}
+		return plan, nil
+	})
 }
 
 func (f *fitting) allow(added, lost []graph.Field, retyped []*columnPair) error {
@@ -170,9 +193,13 @@ func (f *fitting) tryTypes(pair *columnPair, types []string) Plan {
 			if len(rows.Values) > 0 {
 				shown = fmt.Sprintf(" such as '%s'", rows.Values[0][0])
 			}
+			remedy := "rebuild the table with --full-refresh"
+			if f.Node.Config.Snapshot != nil {
+				remedy = "change its type with ALTER TABLE"
+			}
 			return nil, f.errorf("the column %s of %s is stored as %s, which cannot hold the %s values that now arrive%s",
 				pair.stored.Name, f.Node.Name, pair.stored.Type, pair.arriving.Type, shown).
-				WithHint("cast the column in the query, or rebuild the table with --full-refresh")
+				WithHint("cast the column in the query, or %s", remedy)
 		})
 	}
 	candidate := types[0]
@@ -189,8 +216,9 @@ func (f *fitting) tryTypes(pair *columnPair, types []string) Plan {
 		if candidate == pair.stored.Type {
 			return nil, nil
 		}
-		pair.stored.Type, f.altered = candidate, true
-		return Plan{{SQL: diag.Plain(f.Syntax.AlterType(f.Target, pair.stored.Name, candidate))}}, nil
+		pair.stored.Type = candidate
+		f.alter("%s", f.Syntax.AlterType(f.Target, pair.stored.Name, candidate))
+		return nil, nil
 	})
 }
 

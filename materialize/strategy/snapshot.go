@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,13 +100,18 @@ func (h history) isLive(alias string, stored []graph.Field) string {
 }
 
 // differs is true where the arriving row r is a later version than the live row t.
-func (h history) differs() string {
+func (h history) differs(stored []graph.Field) string {
 	if !h.ByCheck {
 		return fmt.Sprintf("t.%s < r.%[1]s or (t.%[1]s is null) <> (r.%[1]s is null)", h.updatedAt)
 	}
 	columns := h.CheckColumns
 	if len(columns) == 0 {
 		columns = names(h.source)
+	}
+	if slices.ContainsFunc(columns, func(column string) bool {
+		return graph.FindField(h.source, unquoted(column)) >= 0 && graph.FindField(stored, unquoted(column)) < 0
+	}) {
+		return "true" // as in dbt: a checked column that is new starts a version of every row
 	}
 	return list(columns, " or ", func(column string) string {
 		return "(" + qualify(column, "t", h.source) + " is distinct from " + qualify(column, "r", h.source) + ")"
@@ -119,34 +125,57 @@ func (h history) advance(rows batch) Plan {
 				WithHint("rename or drop that table, or name its columns in snapshot_meta_column_names"))
 		}
 	}
-	if h.Trial {
-		return nil
-	}
-	plan := h.refuseDoubled(h.key, rows.sql, doubledSnapshotHint)
+	var plan Plan
 	if h.tombstones() && graph.FindField(rows.stored, h.Names.IsDeleted) < 0 {
 		plan = append(plan, statement("update %s set %s = 'False'", h.Target.SQL(), h.isDeleted))
 	}
-	return join(plan, h.recordChanges(rows), h.recordDeletes(rows))
+	if h.Trial {
+		return plan
+	}
+	return join(h.refuseDoubled(h.key, rows.sql, doubledSnapshotHint), h.refuseOtherOpenEnd(), plan, h.recordChanges(rows), h.recordDeletes(rows))
+}
+
+// refuseOtherOpenEnd fails if versions were left open under another dbt_valid_to_current, for
+// they would pass for closed. No version ends that long after every time that the table knows.
+func (h history) refuseOtherOpenEnd() Plan {
+	target := h.Target.SQL()
+	latest := fmt.Sprintf("select greatest(max(try_cast(%s as timestamp)), %s) + interval '1' year from %s", h.validFrom, h.Syntax.Now(), target)
+	stray := fmt.Sprintf(`select cast(t.%s as varchar) from %s as t where try_cast(t.%[1]s as timestamp) > (%[3]s) and not %[4]s
+		and not exists (select 1 from %[2]s as r where %[5]s and %[6]s) limit 1`, h.validTo, target, latest, h.isOpen("t"), h.key.match("t", "r"), h.isOpen("r"))
+	return ask(stray, func(found *graph.Rows) (Plan, error) {
+		if len(found.Values) == 0 {
+			return nil, nil
+		}
+		end := sqlscan.QuoteString(found.Values[0][0].(string))
+		return nil, h.errorf("the open versions of %s end at %s, which is not its dbt_valid_to_current", h.Node.Name, end).
+			WithHint("restore that setting, or run: update %s set %s = %s where %[2]s = %[4]s", target, h.validTo, cmp.Or(h.ValidToCurrent, "null"), end)
+	})
+}
+
+// now is the present as a value of the column that starts versions, or NULL if that holds no times.
+func (h history) now(rows batch) string {
+	return "try_cast(" + h.Syntax.Now() + " as " + rows.fields[graph.FindField(rows.fields, h.Names.ValidFrom)].Type + ")"
 }
 
 // recordChanges closes the open version of each new, changed or returning key and opens another.
 // A version never starts before the history of its key ends.
 func (h history) recordChanges(rows batch) Plan {
 	changes, target, match := h.Syntax.Scratch("changes"), h.Target.SQL(), h.key.match("t", "r")
-	timeType := rows.fields[graph.FindField(rows.fields, h.Names.ValidFrom)].Type
-	now := "cast(" + h.Syntax.Now() + " as " + timeType + ")"
-	changed := fmt.Sprintf("select r.*, t.%s is not null as xform_live from %s as r left join (select * from %s as t where %s) as t on %s where t.%[1]s is null or %[6]s",
-		h.id, rows.sql, target, h.isLive("t", rows.stored), match, h.differs())
+	// Another tool may have left a key with two open versions; both close, and one opens.
+	changed := fmt.Sprintf(`select distinct on (%s) r.*, t.%s is not null as xform_live from %s as r
+		left join (select * from %s as t where %s) as t on %s where t.%[2]s is null or %[7]s`,
+		h.key.over("r"), h.id, rows.sql, target, h.isLive("t", rows.stored), match, h.differs(rows.stored))
 	ends := fmt.Sprintf("select max(case when %s then t.%s else t.%s end) from %s as t where %s", h.isOpen("t"), h.validFrom, h.validTo, target, match)
-	start := fmt.Sprintf(`case when xform_end is null then %[1]s when %[1]s > xform_end then %[1]s
-		when xform_live and %[1]s is not null then xform_end else greatest(%[2]s, xform_end) end`, h.validFrom, now)
+	inOrder := fmt.Sprintf("%s > xform_end or xform_end is null and (%[1]s is not null or not xform_live)", h.validFrom)
+	start := fmt.Sprintf(`case when %[3]s then %[1]s when xform_live and %[1]s is not null then xform_end else greatest(%[2]s, xform_end) end`,
+		h.validFrom, h.now(rows), inOrder)
 	values := list(rows.fields, ", ", func(field graph.Field) string {
 		switch graph.FoldName(field.Name) {
 		case graph.FoldName(h.Names.ValidFrom):
 			return "xform_start"
 		case graph.FoldName(h.Names.ID):
 			// Two versions that start together still need two IDs.
-			return fmt.Sprintf("case when xform_end is null or %s > xform_end then %s else %s end", h.validFrom, h.id, hashOf(h.id, h.Syntax.Now()))
+			return fmt.Sprintf("case when %s then %s else %s end", inOrder, h.id, hashOf(h.id, h.Syntax.Now()))
 		}
 		return quoted(field)
 	})
@@ -164,8 +193,7 @@ func (h history) recordDeletes(rows batch) Plan {
 	if h.HardDeletes != "invalidate" && !h.tombstones() {
 		return nil
 	}
-	timeType := rows.fields[graph.FindField(rows.fields, h.Names.ValidFrom)].Type
-	end := fmt.Sprintf("greatest(cast(%s as %s), t.%s)", h.Syntax.Now(), timeType, h.validFrom)
+	end := fmt.Sprintf("greatest(%s, t.%s)", h.now(rows), h.validFrom)
 	gone := fmt.Sprintf("%s and not exists (select 1 from %s as r where %s)", h.isLive("t", rows.stored), rows.sql, h.key.match("t", "r"))
 	closing := statement("update %s as t set %s = %s where %s", h.Target.SQL(), h.validTo, end, gone)
 	if !h.tombstones() {

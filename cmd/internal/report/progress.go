@@ -35,6 +35,9 @@ func (r *Reporter) finished(result *graph.Result) {
 	case result.RowsAffected != nil && result.Status == graph.Success:
 		text += ", " + Count(*result.RowsAffected, "row")
 	}
+	if r.Why && result.Reason != "" {
+		text += ": " + result.Reason
+	}
 	if took := result.Finished.Sub(result.Started); took >= 10*time.Millisecond {
 		text += fmt.Sprintf(" (%.2fs)", took.Seconds())
 	}

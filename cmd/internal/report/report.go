@@ -33,6 +33,7 @@ type Options struct {
 	JSON       bool
 	Color      bool
 	NoPrint    bool // hide what templates print()
+	Why        bool // say why each node ran
 	Invocation string
 	// Redact masks secrets. It may be nil.
 	Redact func(string) string

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"xform/compiler/diag"
@@ -17,7 +18,7 @@ type catalog struct {
 	loadErr error
 
 	mu        sync.Mutex
-	relations map[graph.Relation]graph.Stored
+	relations map[string][]graph.Stored // by folded name
 	// doubted holds the names that users' DDL has mentioned; those are looked up afresh.
 	doubted    map[string]bool
 	doubtedAll bool
@@ -31,10 +32,12 @@ func (c *catalog) add(relations ...graph.Stored) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.relations == nil {
-		c.relations = map[graph.Relation]graph.Stored{}
+		c.relations = map[string][]graph.Stored{}
 	}
 	for _, stored := range relations {
-		c.relations[stored.Relation.Key()] = stored
+		key := stored.Relation.Key()
+		others := slices.DeleteFunc(c.relations[key.Name], func(other graph.Stored) bool { return other.Relation.Key() == key })
+		c.relations[key.Name] = append(others, stored)
 	}
 }
 
@@ -60,12 +63,11 @@ func (c *catalog) doubt(verb, statement string) {
 	}
 }
 
-// find returns what the catalog holds for key, and whether that can be trusted.
-func (c *catalog) find(key graph.Relation) (stored graph.Stored, exists, sure bool) {
+// named returns the relations of a folded name, and whether the list can be trusted.
+func (c *catalog) named(name string) (found []graph.Stored, sure bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stored, exists = c.relations[key]
-	return stored, exists, !c.doubtedAll && !c.doubted[key.Name]
+	return slices.Clone(c.relations[name]), !c.doubtedAll && !c.doubted[name]
 }
 
 func (c *conn) Lookup(ctx context.Context, relation graph.Relation) (*graph.Stored, error) {
@@ -79,19 +81,16 @@ func (c *conn) Lookup(ctx context.Context, relation graph.Relation) (*graph.Stor
 		return nil, err
 	}
 	key := relation.Key()
-	stored, exists, sure := c.db.catalog.find(key)
+	found, sure := c.db.catalog.named(key.Name)
 	if !sure {
 		return c.lookupNow(ctx, relation, inSchema(relation.Database, relation.Schema))
 	}
-	for _, created := range c.created {
-		if created.Relation.Key() == key {
-			stored, exists = created, true
+	for _, stored := range slices.Backward(append(found, c.created...)) {
+		if stored.Relation.Key() == key {
+			return &stored, nil
 		}
 	}
-	if !exists {
-		return nil, nil
-	}
-	return &stored, nil
+	return nil, nil
 }
 
 func (c *conn) lookupNow(ctx context.Context, relation graph.Relation, where string) (*graph.Stored, error) {

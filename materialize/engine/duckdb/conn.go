@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -30,22 +33,26 @@ type conn struct {
 	transaction owner
 	failed      bool           // a statement failed in the open transaction
 	created     []graph.Stored // in the open transaction
+	written     [][]string     // by each of users' statements in it
 	// altered is set once users' SQL may have left settings or temporary objects on the link.
 	altered bool
 	carried []string // folders
 }
 
-func (c *conn) Run(ctx context.Context, statement diag.Text) (*graph.Rows, error) {
-	if c.link == nil {
-		link, err := c.db.take(ctx)
-		if err != nil {
-			return nil, err
-		}
-		c.link = link
-	}
-	rows, err := c.link.run(ctx, statement)
-	c.failed = c.failed || err != nil && c.transaction != nobody
+func (c *conn) Run(ctx context.Context, statement diag.Text) (rows *graph.Rows, err error) {
+	err = c.use(ctx, statement, func(result *mapping.Result) { rows = readRows(result) })
 	return rows, err
+}
+
+func (c *conn) use(ctx context.Context, statement diag.Text, read func(*mapping.Result)) (err error) {
+	if c.link == nil {
+		if c.link, err = c.db.take(ctx); err != nil {
+			return err
+		}
+	}
+	err = c.link.run(ctx, statement, read)
+	c.failed = c.failed || err != nil && c.transaction != nobody
+	return err
 }
 
 func (c *conn) exec(ctx context.Context, statement string) error {
@@ -60,12 +67,8 @@ func (c *conn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error)
 		switch verb := sqlscan.Verb(statement.Body); verb {
 		case "begin", "start", "commit", "end", "rollback", "abort":
 			err = c.userTransaction(ctx, verb, statement)
-		case "select", "with", "from", "values", "describe", "show", "summarize", "insert", "update", "delete", "merge", "truncate":
-			rows, err = c.Run(ctx, statement)
 		default:
-			c.altered = true
-			c.db.catalog.doubt(verb, statement.Body)
-			rows, err = c.Run(ctx, statement)
+			rows, err = c.userStatement(ctx, verb, statement)
 		}
 		if err != nil {
 			origin := statement.ErrorAt(0, "")
@@ -73,6 +76,25 @@ func (c *conn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error)
 		}
 	}
 	return rows, nil
+}
+
+func (c *conn) userStatement(ctx context.Context, verb string, statement diag.Text) (*graph.Rows, error) {
+	if sqlscan.OnlyReads(statement.Body) {
+		return c.Run(ctx, statement)
+	}
+	if !slices.Contains([]string{"with", "insert", "update", "delete", "merge", "truncate"}, verb) {
+		c.altered = true
+		c.db.catalog.doubt(verb, statement.Body)
+	}
+	if slices.Contains([]string{"set", "reset", "pragma", "load"}, verb) {
+		c.db.writes.Setting(statement.Body)
+	}
+	names := writtenNames(verb, statement.Body)
+	if c.transaction != nobody {
+		c.written = append(c.written, names)
+	}
+	defer c.db.writes.Statement(names)
+	return c.Run(ctx, statement)
 }
 
 func (c *conn) userTransaction(ctx context.Context, verb string, statement diag.Text) error {
@@ -143,15 +165,22 @@ func (c *conn) Commit(ctx context.Context) error {
 		return err
 	}
 	c.db.catalog.add(c.created...)
-	c.transaction, c.failed, c.created = nobody, false, nil
+	c.ended()
 	return nil
+}
+
+func (c *conn) ended() {
+	for _, names := range c.written {
+		c.db.writes.Statement(names)
+	}
+	c.transaction, c.failed, c.created, c.written = nobody, false, nil, nil
 }
 
 func (c *conn) Rollback() {
 	if c.transaction != nobody && c.exec(context.Background(), "rollback") != nil {
 		c.altered = true
 	}
-	c.transaction, c.failed, c.created = nobody, false, nil
+	c.ended()
 }
 
 // Carry goes through Parquet as text, since Parquet itself lacks some of DuckDB's types.

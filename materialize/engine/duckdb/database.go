@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +17,9 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/project"
+	"xform/compiler/sqlscan"
 	"xform/materialize/engine"
 )
 
@@ -27,10 +30,18 @@ const LockWait = 5 * time.Second
 type Database struct {
 	target  project.Target
 	catalog catalog
+	writes  engine.Writes
+	views   struct {
+		sync.Mutex
+		sql  map[graph.Relation]string
+		read int // on the clock of writes
+	}
 
 	opening sync.Once
 	openErr error
 	handle  mapping.Database
+	created bool     // there was no file before
+	file    *os.File // for the seal
 
 	mu   sync.Mutex
 	idle []*link
@@ -43,10 +54,18 @@ func New(target project.Target) *Database { return &Database{target: target} }
 func Version() string { return mapping.LibraryVersion() }
 
 // Syntax implements engine.Engine.
-func (d *Database) Syntax() engine.Syntax { return syntax{} }
+func (d *Database) Syntax() engine.Syntax { return syntax{&d.target} }
 
 // Database implements engine.Engine.
 func (d *Database) Database() string { return d.target.Database }
+
+// Attaches implements engine.Engine.
+func (d *Database) Attaches() bool {
+	return slices.ContainsFunc(d.target.Setup, func(statement diag.Text) bool { return sqlscan.Verb(statement.Body) == "attach" })
+}
+
+// Writes implements engine.Engine.
+func (d *Database) Writes() *engine.Writes { return &d.writes }
 
 // Exists implements engine.Engine.
 func (d *Database) Exists() bool {
@@ -65,6 +84,9 @@ func (d *Database) Close() error {
 	d.idle = nil
 	if d.handle.Ptr != nil {
 		mapping.Close(&d.handle)
+	}
+	if d.file != nil {
+		return d.file.Close()
 	}
 	return nil
 }
@@ -98,7 +120,7 @@ func (d *Database) newLink(ctx context.Context, setup []diag.Text) (*link, error
 	}
 	own := diag.Plain("set errors_as_json = true; set lambda_syntax = 'ENABLE_SINGLE_ARROW'")
 	for _, statement := range append(append([]diag.Text{own}, setup...), d.target.Settings...) {
-		if err := whileLocked(ctx, func() error { _, err := l.run(ctx, statement); return err }); err != nil {
+		if err := whileLocked(ctx, func() error { return l.run(ctx, statement, func(*mapping.Result) {}) }); err != nil {
 			l.close()
 			return nil, err
 		}
@@ -129,6 +151,7 @@ func (d *Database) open(ctx context.Context) error {
 	}
 	err := whileLocked(ctx, func() error {
 		var problem string
+		d.created = !d.Exists() || d.target.Path == ":memory:"
 		if mapping.OpenExt(d.target.Path, &d.handle, config, &problem) != mapping.StateSuccess {
 			return diag.Errorf(d.target.Pos, "cannot open %s: %s", d.target.Path, problem)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"xform/compiler/diag"
-	"xform/compiler/graph"
 	"xform/materialize/engine"
 )
 
@@ -21,13 +20,13 @@ type link struct {
 
 func (l *link) close() { mapping.Disconnect(&l.handle) }
 
-func (l *link) run(ctx context.Context, sql diag.Text) (*graph.Rows, error) {
+func (l *link) run(ctx context.Context, sql diag.Text, read func(*mapping.Result)) error {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	if nul := strings.IndexByte(sql.Body, 0); nul >= 0 {
 		// The C API would run the text before it as if that were all.
-		return nil, sql.ErrorAt(nul, "SQL cannot hold a NUL character")
+		return sql.ErrorAt(nul, "SQL cannot hold a NUL character")
 	}
 	var result mapping.Result
 	defer mapping.DestroyResult(&result)
@@ -35,12 +34,13 @@ func (l *link) run(ctx context.Context, sql diag.Text) (*graph.Rows, error) {
 	state := mapping.Query(l.handle, sql.Body, &result)
 	finish()
 	if state == mapping.StateSuccess {
-		return readRows(&result), nil
+		read(&result)
+		return nil
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
-	return nil, explain(sql, mapping.ResultError(&result))
+	return explain(sql, mapping.ResultError(&result))
 }
 
 // interruptOn interrupts the link from when ctx ends until the returned function is called.

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math/big"
 	"strconv"
 	"strings"
@@ -23,8 +24,7 @@ func readRows(result *mapping.Result) *graph.Rows {
 		rows.Fields[i] = graph.Field{Name: mapping.ColumnName(result, mapping.IdxT(i)), Type: typeName(logical)}
 		mapping.DestroyLogicalType(&logical)
 	}
-	for index := range mapping.ResultChunkCount(*result) {
-		chunk := mapping.ResultGetChunk(*result, index)
+	for chunk := range chunks(result) {
 		columns := make([]cellReader, len(rows.Fields))
 		for i := range columns {
 			columns[i] = readerOf(mapping.DataChunkGetVector(chunk, mapping.IdxT(i)))
@@ -36,9 +36,19 @@ func readRows(result *mapping.Result) *graph.Rows {
 			}
 			rows.Values = append(rows.Values, cells)
 		}
-		mapping.DestroyDataChunk(&chunk)
 	}
 	return rows
+}
+
+func chunks(result *mapping.Result) iter.Seq[mapping.DataChunk] {
+	return func(yield func(mapping.DataChunk) bool) {
+		for chunk := mapping.FetchChunk(*result); chunk.Ptr != nil; chunk = mapping.FetchChunk(*result) {
+			more := yield(chunk)
+			if mapping.DestroyDataChunk(&chunk); !more {
+				return
+			}
+		}
+	}
 }
 
 // typeName names a result's type. The members of nested types are left out; Describe has them.
@@ -47,6 +57,10 @@ func typeName(logical mapping.LogicalType) string {
 	if id == mapping.TypeDecimal {
 		return fmt.Sprintf("DECIMAL(%d,%d)", mapping.DecimalWidth(logical), mapping.DecimalScale(logical))
 	}
+	return typeIDName(id)
+}
+
+func typeIDName(id mapping.Type) string {
 	names := [...]string{
 		mapping.TypeBoolean: "BOOLEAN", mapping.TypeTinyInt: "TINYINT", mapping.TypeSmallInt: "SMALLINT",
 		mapping.TypeInteger: "INTEGER", mapping.TypeBigInt: "BIGINT", mapping.TypeHugeInt: "HUGEINT",
@@ -77,11 +91,15 @@ func readerOf(vector mapping.Vector) cellReader {
 		return read
 	}
 	return func(row int) any {
-		if *at[uint64](validity, row/64)&(1<<(row%64)) == 0 {
+		if isNull(validity, row) {
 			return nil
 		}
 		return read(row)
 	}
+}
+
+func isNull(validity unsafe.Pointer, row int) bool {
+	return validity != nil && *at[uint64](validity, row/64)&(1<<(row%64)) == 0
 }
 
 func at[T any](data unsafe.Pointer, row int) *T {
@@ -208,9 +226,9 @@ func flatReader(id mapping.Type, data unsafe.Pointer) cellReader {
 	case mapping.TypeDouble:
 		return converting(data, func(f float64) any { return f })
 	case mapping.TypeVarchar:
-		return func(row int) any { return mapping.StringTData(at[mapping.StringT](data, row)) }
+		return func(row int) any { return string(at[text](data, row).bytes()) }
 	case mapping.TypeBlob:
-		return func(row int) any { return escapeBytes(mapping.StringTData(at[mapping.StringT](data, row))) }
+		return func(row int) any { return escapeBytes(at[text](data, row).bytes()) }
 	case mapping.TypeUUID:
 		return converting(data, func(n [2]uint64) any {
 			// DuckDB flips the top bit so that UUIDs sort as signed numbers.
@@ -239,9 +257,9 @@ func wide(high *big.Int, low uint64) any {
 }
 
 // escapeBytes spells a blob as DuckDB does.
-func escapeBytes(blob string) string {
+func escapeBytes(blob []byte) string {
 	var out strings.Builder
-	for _, b := range []byte(blob) {
+	for _, b := range blob {
 		if b < ' ' || b > '~' || b == '\\' {
 			fmt.Fprintf(&out, `\x%02X`, b)
 		} else {

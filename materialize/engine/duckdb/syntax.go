@@ -69,10 +69,9 @@ func (syntax) ListColumns() string {
 
 func (syntax) ListIndexes(table graph.Relation) string {
 	q := sqlscan.QuoteString
-	return fmt.Sprintf(`select 'drop index ' || %s || '."' || replace(index_name, '"', '""') || '"',
-		'create ' || if(is_unique, 'unique ', '') || 'index "' || replace(index_name, '"', '""') || '" on ' || %s || regexp_extract(sql, '\(.*\)')
+	return fmt.Sprintf(`select 'create ' || if(is_unique, 'unique ', '') || 'index "' || replace(index_name, '"', '""') || '" on ' || %s || regexp_extract(sql, '\(.*\)')
 		from duckdb_indexes() where (lower(database_name), lower(schema_name), lower(table_name)) = (lower(%s), lower(%s), lower(%s))`,
-		q(graph.Relation{Database: table.Database, Schema: table.Schema}.SQL()), q(table.SQL()), q(table.Database), q(table.Schema), q(table.Name))
+		q(table.SQL()), q(table.Database), q(table.Schema), q(table.Name))
 }
 
 func (s syntax) UseUTC() string {

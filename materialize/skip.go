@@ -1,0 +1,80 @@
+package materialize
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/unchanged"
+)
+
+// forced names the flag that rules out skipping, if one is set.
+func (r *Runner) forced() string {
+	switch {
+	case r.Force:
+		return "--force"
+	case r.FullRefresh:
+		return "--full-refresh"
+	case r.Empty:
+		return "--empty"
+	}
+	return ""
+}
+
+// examine gathers the evidence on the node, also where it must run anyway: the next run needs it.
+func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
+	subject := unchanged.Subject{Node: b.node, Query: query.Body, Existing: b.existing, Extend: b.extend}
+	if logic := b.record.Logic; logic != nil {
+		subject.Logic = fmt.Sprint(logic.Shape, logic.Items)
+	}
+	evidence := b.prover.Examine(ctx, b.conn, subject)
+	if evidence.Reason == "" && b.ledger.Get(b.node.Relation).Node != b.node.ID {
+		evidence.Reason = "another node has built its relation"
+	}
+	evidence.Reason = cmp.Or(b.forced(), evidence.Reason)
+	b.result.Reason = evidence.Reason
+	return evidence
+}
+
+// leaveUnchanged gives the verdict that building the node again would give.
+func (b *build) leaveUnchanged(ctx context.Context) {
+	b.verdicts = b.testPublished(ctx, b.tests)
+	switch blocker := firstBlocker(b.verdicts); {
+	case blocker == nil:
+		b.result.Status, b.result.Message, b.result.Unchanged = graph.Success, "unchanged", true
+	case blocker.Status == graph.Skipped:
+		b.result.Status, b.result.Message = graph.Skipped, blocker.Message
+	default:
+		b.result.Status, b.result.Message = graph.Error, fmt.Sprintf("%s did not pass on its rows, which an earlier run published", blocker.Node.Name)
+	}
+}
+
+// rows returns about how many rows the candidate has, or -1 if that is not known.
+func (t *transaction) rows() int {
+	if t.result.RowsAffected != nil && !t.extend {
+		return *t.result.RowsAffected
+	}
+	return t.evidence.Rows()
+}
+
+// remember records a published node and its passed tests for later runs.
+func (t *transaction) remember(ctx context.Context, began int) {
+	if !t.node.Writes() || t.scope.Batch != nil {
+		return
+	}
+	var rows *int
+	if !t.extend && len(t.post) == 0 {
+		rows = t.result.RowsAffected
+	}
+	t.evidence.Built(rows, t.result.Untouched, time.Since(t.result.Started))
+	for _, verdict := range t.verdicts {
+		if isClean(verdict) {
+			t.prover.Try(ctx, t.conn, verdict.Node, verdict.SQL).PassedBefore(t.node.Relation, began, t.committed)
+		} else {
+			t.prover.Failed(verdict.Node)
+		}
+	}
+}
