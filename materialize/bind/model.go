@@ -23,9 +23,7 @@ func (w *work) model(ctx context.Context) error {
 	if err := w.pass(ctx, false); err != nil {
 		return err
 	}
-	w.replayAll(ctx, config.PostHooks)
-	fields, err := w.columns(ctx)
-	if w.Fields = fields; err != nil || w.tracing {
+	if err := w.finish(ctx); err != nil || w.Fields == nil || w.tracing {
 		return err
 	}
 	alwaysRefreshed := config.FullRefresh != nil && *config.FullRefresh
@@ -38,6 +36,15 @@ func (w *work) model(ctx context.Context) error {
 	}
 	defer w.conn.Rollback()
 	return w.pass(ctx, true)
+}
+
+// finish replays the post-hooks, which may alter the table or drop it, and takes its columns.
+func (w *work) finish(ctx context.Context) (err error) {
+	w.replayAll(ctx, w.Node.Config.PostHooks)
+	if w.Fields, err = w.columns(ctx); isMissing(err) {
+		return nil
+	}
+	return err
 }
 
 // columns returns those of the stand-in. An empty result names plain types at a quarter of the
@@ -136,9 +143,7 @@ func (w *work) seed(ctx context.Context) error {
 	if _, err := w.conn.Run(ctx, diag.Plain(createEmpty(w.standIn, table.Fields))); err != nil {
 		return err
 	}
-	w.replayAll(ctx, w.Node.Config.PostHooks)
-	w.Fields, err = describe(ctx, w.conn, w.standIn)
-	return err
+	return w.finish(ctx)
 }
 
 // script binds statements that run as they are.
