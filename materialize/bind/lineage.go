@@ -141,8 +141,9 @@ func (t *tracer) input(ctx context.Context, reader *item, name graph.Relation) *
 		if i := slices.IndexFunc(reader.parents, func(p *item) bool { return p.standIn.Key() == owner.standIn.Key() }); i >= 0 {
 			owner = reader.parents[i]
 		}
-		if owner.table == nil {
-			return lineage.Stored(owner.Node.ID, owner.Fields, owner.Fields == nil)
+		// YAML often lists only some columns, which may be why the reader does not bind.
+		if partial := owner.declared && reader.Err != nil; partial || owner.table == nil {
+			return lineage.Stored(owner.Node.ID, owner.Fields, partial || owner.Fields == nil)
 		}
 		return owner.table
 	}

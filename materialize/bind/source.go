@@ -39,7 +39,7 @@ func (w *work) source(ctx context.Context) (err error) {
 	}
 	switch {
 	case len(node.Columns) == 0:
-		return g.refuse("%s, and its YAML lists no columns", lack)
+		return g.refuse("%s, and it declares no columns", lack)
 	case !typed:
 		return g.refuse("%s, and its column %s has no data_type", lack, node.Columns[untyped].Name)
 	}
