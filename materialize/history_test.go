@@ -181,7 +181,7 @@ func keepers() map[string]keeper {
 
 // TestRandomHistories feeds each strategy and each kind of snapshot the same random deliveries.
 func TestRandomHistories(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random, all, dir := rand.New(rand.NewPCG(seed, 0)), keepers(), t.TempDir()

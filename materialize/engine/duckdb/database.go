@@ -78,6 +78,7 @@ func (d *Database) Connect(context.Context) (engine.Conn, error) { return &conn{
 
 // Close writes the log into the file and frees the lock.
 func (d *Database) Close() error {
+	err := d.foldLog()
 	for _, l := range d.idle {
 		l.close()
 	}
@@ -86,7 +87,19 @@ func (d *Database) Close() error {
 		mapping.Close(&d.handle)
 	}
 	if d.file != nil {
-		return d.file.Close()
+		return errors.Join(err, d.file.Close())
+	}
+	return err
+}
+
+// foldLog does what closing would, but closing keeps quiet about a failure.
+func (d *Database) foldLog() error {
+	log := d.target.Path + ".wal"
+	if info, err := os.Stat(log); err != nil || info.Size() == 0 || len(d.idle) == 0 || strings.EqualFold(d.target.Config["access_mode"], "read_only") {
+		return nil
+	}
+	if err := d.idle[0].run(context.Background(), diag.Plain("checkpoint"), func(*mapping.Result) {}); err != nil {
+		return diag.Wrap(diag.Pos{}, err).WithNote(diag.Pos{}, "what was published is safe in %s; keep that file with the database", log)
 	}
 	return nil
 }
