@@ -29,7 +29,7 @@ func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	var messages, more diag.List
 	// dbt's nodes get their names first, since a script needs those while it runs.
 	program.DBT, messages = dbt.Parse(ctx, p)
-	program.Dataform, more = dataform.Compile(ctx, p, program.DBT.Nodes())
+	program.Dataform, more = dataform.Compile(ctx, p, program.DBT.Nodes(), program.DBT.FolderSettings)
 	messages = append(messages, more...)
 	parts, more := program.DBT.Link(program.Dataform.Nodes(), program.Dataform.Disabled())
 	messages = append(messages, more...)

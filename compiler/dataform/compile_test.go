@@ -156,7 +156,7 @@ func TestFolderSettings(t *testing.T) {
 		}
 		return value.NewDict("materialized", "table", "schema", "marts", "tags", value.NewList("mart"), "enabled", fqn[2] != "off")
 	}
-	c := setup{folders: []FolderSettings{marts}}.build(t, plainSettings+`
+	c := setup{folders: marts}.build(t, plainSettings+`
 -- models/marts/bare.sqlx --
 select 1
 -- models/marts/off.sqlx --

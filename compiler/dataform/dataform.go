@@ -23,7 +23,7 @@ type Frontend struct {
 	variants variants
 	limits   limits
 
-	folderSettings []FolderSettings
+	folderSettings FolderSettings
 
 	live            *session
 	nodes, disabled []*graph.Node
@@ -35,11 +35,11 @@ type Frontend struct {
 
 // Compile runs a project's scripts. They may refer to the foreign nodes, which other front ends
 // made. The list holds errors and warnings, and the Frontend is never nil.
-func Compile(ctx context.Context, p *project.Project, foreign []*graph.Node, folders ...FolderSettings) (*Frontend, diag.List) {
+func Compile(ctx context.Context, p *project.Project, foreign []*graph.Node, folders FolderSettings) (*Frontend, diag.List) {
 	return compile(ctx, p, foreign, folders, defaultLimits())
 }
 
-func compile(ctx context.Context, p *project.Project, foreign []*graph.Node, folders []FolderSettings, limits limits) (*Frontend, diag.List) {
+func compile(ctx context.Context, p *project.Project, foreign []*graph.Node, folders FolderSettings, limits limits) (*Frontend, diag.List) {
 	f := &Frontend{project: p, folderSettings: folders, limits: limits, live: &session{}, others: map[string]func() *session{}}
 	var errs diag.List
 	f.sources, errs = findSources(p)

@@ -31,7 +31,7 @@ type setup struct {
 	options project.Options
 	schema  string
 	foreign []*graph.Node
-	folders []FolderSettings
+	folders FolderSettings
 	limits  *limits
 	prepare func(dir string)
 }

@@ -15,17 +15,14 @@ type FolderSettings func(fqn []string) *value.Dict
 // comes afterwards.
 func (e *evaluator) inherit(a *action, config *value.Dict) {
 	file := a.pos.File.Path
-	if !slices.Contains(e.project.Root.ModelPaths, e.sources.folders[file]) {
+	if e.folderSettings == nil || !slices.Contains(e.project.Root.ModelPaths, e.sources.folders[file]) {
 		return
 	}
 	name, named := config.At("name").(string)
 	if !named {
 		name = stem(file)
 	}
-	folder := value.NewDict()
-	for _, settings := range e.folderSettings {
-		folder.Update(settings(slices.Concat([]string{e.project.Root.Name}, e.sources.foldersOf(file), []string{name})))
-	}
+	folder := e.folderSettings(slices.Concat([]string{e.project.Root.Name}, e.sources.foldersOf(file), []string{name}))
 	if how := folder.At("materialized"); how != nil && a.kind == 0 {
 		if i := slices.Index(kindNames(), value.Str(how)); i < 0 || datasets&(1<<i) == 0 {
 			e.fail(diag.Errorf(a.pos, "a .sqlx file cannot be materialized as '%s', which its folder sets", how).WithHint("give it a type: %s", datasets))

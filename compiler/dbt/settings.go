@@ -235,3 +235,8 @@ func (f *Frontend) warnOfUnusedFolders() {
 		visit(tree, name)
 	}
 }
+
+// FolderSettings returns what the project's `models:` block sets for the model of that FQN.
+func (f *Frontend) FolderSettings(fqn []string) *value.Dict {
+	return f.root.trees["models"].along(nil, fqn).merged()
+}
