@@ -12,6 +12,7 @@ test:
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 
+# Prints the speed targets as Markdown, and keeps them in .bench/report.md.
 # make bench ARGS='-cases wide -models 200'; ARGS=-h lists the flags.
 bench: build
 	go run ./cmd/bench -xform bin/xform $(ARGS)

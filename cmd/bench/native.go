@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,6 +54,18 @@ func (p *project) private(relation string) bool {
 		slices.ContainsFunc(p.models, func(m model) bool { return m.name() == relation && m.materialization() == "ephemeral" })
 }
 
+// forDBT2 states the seeds' types, as dbt 2 would take every integer for a bigint.
+func forDBT2(p *project) *project {
+	n := p.native()
+	maps.Copy(n.files, p.files)
+	n.files["dbt_project.yml"] += "seeds:\n  bench:\n" + join(p.seeds, "", func(s seed) string {
+		return "    " + s.name + ":\n      +column_types: {" + join(s.columns, ", ", func(column string) string {
+			return strings.Replace(column, " ", ": ", 1)
+		}) + "}\n"
+	})
+	return n
+}
+
 func forSQLMesh(p *project) *project {
 	n := p.native()
 	// With dev_only, production's tables have their own names and need no views over them.
@@ -89,7 +102,9 @@ disable_anonymized_analytics: true
 		if len(audits) > 0 {
 			header += ", audits (" + strings.Join(audits, ", ") + ")"
 		}
-		n.files["models/"+m.file+".sql"] = "MODEL (" + header + ");\n" + m.plainSQL(func(name string) string { return "main." + name })
+		// SQLMesh makes tables with the types that it infers, and its sum is narrower than DuckDB's.
+		sql := strings.ReplaceAll(m.plainSQL(func(name string) string { return "main." + name }), "sum(o.amount)", "sum(o.amount)::decimal(38, 2)")
+		n.files["models/"+m.file+".sql"] = "MODEL (" + header + ");\n" + sql
 	}
 	return n
 }

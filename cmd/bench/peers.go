@@ -22,7 +22,8 @@ func peers(o options) []*tool {
 	}, {
 		name: "replay", replays: "dbt",
 	}, {
-		name: "dbt2", executable: "dbt", forgetful: true,
+		name: "dbt2", executable: "dbt", forgetful: true, convert: forDBT2,
+		note:         "It is given the seeds' types.",
 		requirements: []string{"--pre", "dbt>=2.0.0a1,<3"},
 		packages:     []string{"dbt"},
 		driver:       o.driver,
@@ -33,6 +34,7 @@ func peers(o options) []*tool {
 		},
 	}, {
 		name: "sqlbuild", executable: "sqb", convert: forSQLBuild,
+		note:         "Its models have audits, macros written out, and views in place of ephemerals.",
 		requirements: []string{"sqlbuild"},
 		packages:     []string{"sqlbuild", "duckdb"},
 		hint:         "; it needs Python 3.12, see -python",
@@ -42,11 +44,11 @@ func peers(o options) []*tool {
 		},
 	}, {
 		name: "sqlmesh", executable: "sqlmesh", convert: forSQLMesh,
+		note:         "Its models have audits and macros written out. It has no `compile`; `info` loads every model and writes no SQL.",
 		requirements: []string{"sqlmesh"},
 		packages:     []string{"sqlmesh", "duckdb"},
 		environment:  []string{"SQLMESH__DISABLE_ANONYMIZED_ANALYTICS=true"},
-		// It has no command to compile. This one loads and renders every model, and writes no SQL.
-		commands: map[string][]string{"compile": {"info", "--skip-connection"}, "build": plan},
+		commands:     map[string][]string{"compile": {"info", "--skip-connection"}, "build": plan},
 	}}
 }
 
@@ -62,6 +64,10 @@ func (t *tool) setUp(ctx context.Context, o options) (err error) {
 		t.program, err = t.install(ctx, o)
 	}
 	if err != nil {
+		return err
+	}
+	// The first timed command should not pay for reading the program from disk.
+	if _, err := t.run(ctx, "", "--help"); err != nil {
 		return err
 	}
 	// `dbt --version` would go online to look for a newer one.

@@ -35,11 +35,11 @@ func (b *bench) problems() (notes []string) {
 }
 
 func (b *bench) method() []string {
-	notes := []string{fmt.Sprintf("Wall time on %s. xform's is the median of %d runs; the peers and the full refresh run once.", hardware(), b.runs)}
+	notes := []string{fmt.Sprintf("Wall time on %s. xform's is the median of %d; the peers and the full refresh run once.", hardware(), b.runs)}
 	if len(b.tools) > 1 && len(b.faults) == 0 {
 		notes = append(notes, "After each build timed above, the peer's relations equal xform's in columns, types and rows.")
 	}
-	notes = append(notes, "Cold builds, `parse`, `compile` and `check` start with no database, artifact or cache. \"Nothing changed\" starts at the third build.")
+	notes = append(notes, "Cold builds, `parse`, `compile` and `check` start with no database, artifact or cache. \"Nothing changed\" is timed from the third build on, unless said below.")
 	for _, t := range b.tools {
 		if t.problem != "" {
 			continue
@@ -51,8 +51,8 @@ func (b *bench) method() []string {
 		if t.commands != nil {
 			note += fmt.Sprintf(" It compiles with `%s` and builds with `%s`.", strings.Join(t.commands["compile"], " "), strings.Join(t.commands["build"], " "))
 		}
-		if t.convert != nil {
-			note += " Its models are in its own form, with macros written out."
+		if t.note != "" {
+			note += " " + t.note
 		}
 		if t.forgetful && !b.third {
 			note += " It runs every node every time, so its second build stands for its third."

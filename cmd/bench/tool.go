@@ -30,8 +30,9 @@ type tool struct {
 	// driver is a folder in which the tool may find a DuckDB library.
 	driver      string
 	environment []string
-	// convert, if set, gives the same models in the tool's own form.
+	// convert, if set, gives the same models in the tool's own form, and note tells the reader how.
 	convert func(*project) *project
+	note    string
 	// commands holds the tool's spelling of dbt's commands, where it differs.
 	commands map[string][]string
 	// forgetful marks a tool that runs every node every time, so that its second build does the
