@@ -80,9 +80,11 @@ func bigSeed(s sizes) *project {
 			return err
 		}
 		out := bufio.NewWriter(file)
-		for i, written, n := 0, 0, 0; written < s.seedMB<<20 && err == nil; i, written = i+1, written+n {
+		for i, written := 0, 0; written < s.seedMB<<20 && err == nil; i++ {
+			var n int
 			n, err = fmt.Fprintf(out, "%d,%05d,%d.%02d,2026-%02d-%02d %02d:%02d:00,\"note %x, \"\"quoted\"\"\"\n",
 				i, i*7919%100_000, i%9973, i%100, 1+i%12, 1+i%28, i%24, i%60, p.random.Uint64())
+			written += n
 		}
 		return errors.Join(err, out.Flush(), file.Close())
 	}
