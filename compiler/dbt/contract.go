@@ -131,3 +131,35 @@ func (r *resource) constraints() (all []graph.Constraint) {
 	}
 	return append(all, r.Config.Constraints...)
 }
+
+// contractChecksum is how dbt tells a changed contract: a hash of its own objects as Python prints them.
+func (r *resource) contractChecksum() any {
+	columns := slices.Clone(r.properties.columns)
+	slices.SortStableFunc(columns, func(a, b *yamldoc.Node) int { return strings.Compare(a.Get("name").Text(), b.Get("name").Text()) })
+	var state strings.Builder
+	for _, column := range columns {
+		state.WriteString("|" + column.Get("name").Text() + value.Str(column.Get("data_type").Value()) + printConstraints("Column", column.Get("constraints")))
+	}
+	if materialized := textOf(r.Settings.At("materialized")); materialized == "table" || materialized == "incremental" {
+		state.WriteString(materialized + printConstraints("Model", r.properties.field("constraints")))
+	}
+	return checksum(state.String()).At("checksum")
+}
+
+func printConstraints(level string, list *yamldoc.Node) string {
+	var printed []string
+	for _, node := range oneOrMany(list) {
+		fields := value.NewDict("name", nil, "expression", nil, "warn_unenforced", true, "warn_unsupported", true, "to", nil, "to_columns", value.NewList())
+		if level == "Model" {
+			fields.Set("columns", value.NewList())
+		}
+		fields.Update(pick(node, textsOf(value.Tuple(fields.Keys()))...))
+		kind := node.Get("type").Text()
+		text := level + "LevelConstraint(type=<ConstraintType." + kind + ": '" + kind + "'>"
+		for key, v := range fields.All() {
+			text += ", " + value.Str(key) + "=" + value.Repr(v)
+		}
+		printed = append(printed, text+")")
+	}
+	return "[" + strings.Join(printed, ", ") + "]"
+}

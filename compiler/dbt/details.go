@@ -55,6 +55,9 @@ func (f *Frontend) details(r *resource) *value.Dict {
 	switch r.Kind {
 	case graph.Model:
 		details.Set("primary_key", value.Strings(r.primaryKey()))
+		if r.Config.Contract && r.properties != nil {
+			details.Set("contract", mergeByKey("contract", dictAt(r.Settings, "contract"), value.NewDict("checksum", r.contractChecksum())))
+		}
 	case graph.SemanticModel, graph.Metric:
 		f.addSemanticDetails(details, r)
 	}
@@ -82,6 +85,10 @@ func (r *resource) unrenderedConfig() *value.Dict {
 	if r.Kind == graph.Source {
 		config.Update(value.NewDict("loaded_at_field", r.Settings.At("loaded_at_field"), "loaded_at_query", r.Settings.At("loaded_at_query"),
 			"meta", mergeByKey("meta", dictAt(r.Settings, "meta"), nil), "tags", value.Strings(r.Tags)))
+		if limits := dictAt(r.Settings, "freshness"); limits != nil {
+			never := value.NewDict("count", nil, "period", nil)
+			config.Set("freshness", mergeAges(value.NewDict("warn_after", never, "error_after", never, "filter", nil), limits))
+		}
 	}
 	return config
 }

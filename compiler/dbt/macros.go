@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"xform/compiler/diag"
 	"xform/compiler/jinja"
@@ -195,7 +196,7 @@ func (f *Frontend) describeMacro(p *properties) {
 // macroEntry returns a macro's entry in manifest.json.
 func (f *Frontend) macroEntry(m *macro) *value.Dict {
 	entry := value.NewDict("name", m.name, "package_name", m.bundle.Name, "path", m.path, "original_file_path", m.path, "unique_id", m.id(),
-		"macro_sql", m.Source, "depends_on", value.NewDict("macros", macroIDs(f.reachOfMacro(m.bundle, m).macros)))
+		"macro_sql", m.manifestSource(), "depends_on", value.NewDict("macros", macroIDs(f.reachOfMacro(m.bundle, m).macros)))
 	if m.Tag == "materialization" {
 		entry.Set("supported_languages", value.Strings(m.Languages))
 	}
@@ -212,6 +213,19 @@ func (f *Frontend) macroEntry(m *macro) *value.Dict {
 	entry.Update(pick(p.Node, "meta", "docs"))
 	entry.Update(pick(p.Get("config"), "meta", "docs"))
 	return entry
+}
+
+// manifestSource is Source with only the space around it that dbt keeps, for dbt compares the two.
+func (m *macro) manifestSource() string {
+	text, source := m.Pos.File.Text, m.Source
+	bare := strings.TrimLeftFunc(source, unicode.IsSpace)
+	if before := strings.TrimRightFunc(text[:m.Pos.Offset], unicode.IsSpace); before == "" || strings.HasSuffix(before, "-%}") {
+		source = bare
+	}
+	if m.Pos.Offset+len(bare) == len(text) {
+		source = strings.TrimRightFunc(source, unicode.IsSpace)
+	}
+	return source
 }
 
 func macroIDs(macros []*macro) *value.List {

@@ -20,21 +20,25 @@ type namespace struct {
 // Attr implements value.AttrGetter.
 func (n *namespace) Attr(name string) (any, bool) {
 	switch {
-	case name == "get" || name == "setdefault" && n.store != nil:
-		return jinja.Builtin(func(a jinja.Args) any {
-			a = a.Accept("key", "default?")
-			if v, ok := n.Item(a.At(0)); ok {
-				return v
-			}
-			if name == "setdefault" {
-				n.store(value.Str(a.At(0)), a.At(1))
-			}
-			return a.At(1)
-		}), true
+	case name == "get":
+		return getter(n.Item), true
+	case name == "setdefault" && n.store != nil:
+		return jinja.Builtin(func(a jinja.Args) any { return n.store(a.Str(0), getter(n.Item)(a)) }), true
 	case name == "update" && n.store != nil:
 		return jinja.Builtin(n.update), true
 	}
 	return n.lookup(name)
+}
+
+// getter returns a mapping's method get.
+func getter(item func(key any) (any, bool)) jinja.Builtin {
+	return func(a jinja.Args) any {
+		a = a.Accept("key", "default?")
+		if v, ok := item(a.At(0)); ok {
+			return v
+		}
+		return a.At(1)
+	}
 }
 
 func (n *namespace) update(a jinja.Args) any {
@@ -105,6 +109,9 @@ func (r *record) Attr(name string) (any, bool) {
 		if v, ok := r.quick(name); ok {
 			return v, true
 		}
+	}
+	if name == "get" && r.made == nil {
+		return getter(r.Item), true
 	}
 	if name == "to_dict" {
 		return jinja.Builtin(func(jinja.Args) any { return r.Mapping() }), true

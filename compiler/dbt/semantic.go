@@ -155,7 +155,7 @@ func (f *Frontend) metricInput(r *resource, kind graph.Kind, node *yamldoc.Node)
 func withDefaults(part string, given *value.Dict) *value.Dict {
 	keys := map[string]string{
 		"entities":    "name type description label role expr config",
-		"measures":    "name agg description label create_metric expr agg_params metadata non_additive_dimension agg_time_dimension config",
+		"measures":    "name agg description label create_metric expr agg_params non_additive_dimension agg_time_dimension config",
 		"dimensions":  "name type description label is_partition type_params expr metadata config",
 		"type_params": "measure input_measures numerator denominator expr window grain_to_date metrics conversion_type_params cumulative_type_params",
 		"measure":     "name filter alias join_to_timespine fill_nulls_with",
@@ -230,7 +230,7 @@ func (f *Frontend) declareSavedQuery(p *properties) *resource {
 	for _, export := range f.mappings(p.Get("exports"), "exports") {
 		config := mergeByKey("config", f.gather(r).merged(), f.dict(export.Get("config"), "config"))
 		name := f.required(export, "name")
-		exports.Items = append(exports.Items, value.NewDict("name", name, "config", value.NewDict(
+		exports.Items = append(exports.Items, value.NewDict("name", name, "unrendered_config", pick(export.Get("config"), "export_as", "schema", "alias"), "config", value.NewDict(
 			"export_as", cmp.Or(textOf(config.At("export_as")), "table"), "alias", cmp.Or(textOf(config.At("alias")), name),
 			"schema_name", cmp.Or(textOf(config.At("schema")), f.project.Target.Schema), "database", f.project.Target.Database)))
 	}

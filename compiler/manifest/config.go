@@ -84,7 +84,12 @@ func freshnessField() field {
 	age := closed(nulls("count", "period"))
 	l := closed([]field{nested("warn_after", age), nested("error_after", age)}, nulls("filter"))
 	f := nested("freshness", l)
-	f.derive = func(buf []byte, e *entry) []byte { return value.AppendJSON(buf, criteria(e.Freshness)) }
+	f.derive = func(buf []byte, e *entry) []byte {
+		if _, turnedOff := asDict(e.details.At("unrendered_config")).Lookup("freshness"); turnedOff {
+			return append(buf, "null"...)
+		}
+		return value.AppendJSON(buf, criteria(e.Freshness))
+	}
 	return f
 }
 

@@ -63,7 +63,12 @@ func identityFields() []field {
 		text("original_file_path", func(e *entry) string { return e.Path }),
 		text("unique_id", func(e *entry) string { return e.ID }),
 		texts("fqn", func(e *entry) []string { return e.FQN }),
-		text("description", func(e *entry) string { return e.Description }),
+		{key: "description", derive: func(buf []byte, e *entry) []byte {
+			if e.Kind == graph.SavedQuery || e.Kind == graph.SemanticModel {
+				return appendOptional(buf, e.Description)
+			}
+			return value.AppendJSONString(buf, e.Description)
+		}},
 		{key: "created_at", fallback: "0.0"},
 	}
 }

@@ -29,7 +29,7 @@ func readAs(sql string) *adapter.Relation {
 
 func TestBuiltinMacrosParseAndNameOnlyWhatExists(t *testing.T) {
 	w := newWorld(t, adapter.Host{})
-	frontEnd := strings.Fields("target this sql render pre_hooks post_hooks dbt_version range return caller")
+	frontEnd := strings.Fields("target this sql render pre_hooks post_hooks dbt_version range return caller context should_full_refresh materialization_incremental_default")
 	for _, block := range builtinBlocks(t) {
 		if err := block.Macro.Check(); err != nil {
 			t.Fatal(err)
