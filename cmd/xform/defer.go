@@ -44,7 +44,6 @@ func cloneCommand() command {
 
 func clone(s *session) error {
 	s.args.Set("defer", true)
-	s.given["defer"] = true
 	nodes, err := s.compileAndSelect(graph.Model, graph.Seed, graph.Snapshot)
 	if err != nil {
 		return err
@@ -70,6 +69,7 @@ func (s *session) deferral() (*materialize.Deferral, error) {
 	if s.earlier.deferral != nil || s.program == nil || !s.args.on("defer") && (name == "" || s.given["defer"]) {
 		return s.earlier.deferral, nil
 	}
+	s.args.Set("defer", true) // for `retry`, which gives every flag
 	folder := cmp.Or(s.stateFolder("defer_state"), s.stateFolder("state"))
 	if folder == "" && name == "" {
 		return nil, diag.Errorf(diag.Pos{}, "there is nothing to defer to").WithHint("pass --defer-to with a target's name, or --state with a folder of artifacts")

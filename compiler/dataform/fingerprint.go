@@ -24,7 +24,7 @@ func (f *Frontend) fingerprint(a *action) graph.Fingerprint {
 			s, a = neutral, neutral.byID[a.id]
 		}
 	}
-	return graph.Fingerprint{Body: s.bodyHash(a), Config: f.configHash(a), Macros: f.readersHash(s, a)}
+	return graph.Fingerprint{Body: s.bodyHash(a), Config: f.configHash(a), Macros: f.readersHash(s, a), Relation: hash(f.neutralTarget(a).String())}
 }
 
 func hash(parts ...string) string {

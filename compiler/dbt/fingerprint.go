@@ -128,6 +128,14 @@ func body(r *resource) string {
 	case r.Kind == graph.Source:
 		table, source := r.properties, r.properties.source
 		return digest(source.stable("database"), source.stable("schema"), table.stable("identifier"), table.stable("external"), canonical(r.quoting))
+	case r.Kind == graph.SavedQuery:
+		// An export's full config names the target's database.
+		parts := []string{canonical(r.details.At("query_params"))}
+		for _, export := range listOf(r.details.At("exports")) {
+			fields, _ := value.AsDict(export)
+			parts = append(parts, textOf(fields.At("name")), canonical(fields.At("unrendered_config")))
+		}
+		return digest(parts...)
 	}
 	return digest(canonical(r.details), strings.Join(r.DependsOn, " "))
 }

@@ -112,7 +112,10 @@ func newDbtComparison(old *dbtManifest, program *compiler.Program) *dbtCompariso
 	return c
 }
 
-func sameCode(a, b string) bool { return a == b || dbt.Normalize(a) == dbt.Normalize(b) }
+func sameCode(a, b string) bool {
+	plain := func(code string) string { return dbt.Normalize(strings.ReplaceAll(code, "\r\n", "\n")) }
+	return a == b || plain(a) == plain(b)
+}
 
 func (c *dbtComparison) differences(node *graph.Node) (aspects Aspects, existed bool) {
 	old := c.old.find(node.ID)
@@ -145,7 +148,7 @@ func (c *dbtComparison) differences(node *graph.Node) (aspects Aspects, existed 
 		note(Body, differ("type", "owner", "maturity", "url", "label", "description", "refs", "sources"))
 		return aspects, true
 	case graph.Metric, graph.SemanticModel, graph.SavedQuery:
-		note(Body, differ("type", "label", "description", "model", "refs"))
+		note(Body, differ("type", "label", "description", "model", "refs", "filter", "type_params", "entities", "measures", "dimensions", "query_params"))
 		return aspects, true
 	case graph.Seed:
 		note(Body, c.seedDiffers(node, old, now))
@@ -258,6 +261,8 @@ func same(a, b any) bool {
 	case []any:
 		other, isList := b.([]any)
 		return (isList || b == nil) && slices.EqualFunc(a, other, same)
+	case string:
+		return a == b || a == "" && b == nil
 	case nil:
 		return b == nil || same(b, nil)
 	}

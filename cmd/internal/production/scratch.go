@@ -1,8 +1,10 @@
 package production
 
 import (
+	"encoding/hex"
+	"maps"
 	"path/filepath"
-	"strconv"
+	"slices"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -36,14 +38,19 @@ func Scratch(target project.Target, g *graph.Graph, folder string) project.Targe
 			written[graph.FoldName(node.Relation.Database)] = true
 		}
 	}
-	count := 0
+	file := func(name string) string { return filepath.Join(folder, hex.EncodeToString([]byte(name))+".attached") }
 	target.Setup = replaceAttachments(target.Setup, func(database project.Attachment) (project.Attachment, bool) {
 		if !written[graph.FoldName(database.Name)] {
 			return protected(database)
 		}
-		count++
-		return project.Attachment{Name: database.Name, Location: filepath.Join(folder, strconv.Itoa(count)+".attached"), Pos: database.Pos}, true
+		return project.Attachment{Name: database.Name, Location: file(database.Name), Pos: database.Pos}, true
 	})
+	// With its name taken, a database that a hook attaches cannot be written by mistake.
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		if name != "" && !opens(target, name) {
+			target.Setup = append(target.Setup, project.Attachment{Name: name, Location: file(name), Pos: target.Pos}.Statement())
+		}
+	}
 	target.Path = filepath.Join(folder, target.Databases()[0].Name+".duckdb")
 	return target
 }

@@ -10,6 +10,7 @@ import (
 	"xform/cmd/internal/report"
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/state"
 	"xform/compiler/value"
 )
 
@@ -196,6 +197,11 @@ func (p *page) changes() {
 	for _, result := range p.Results {
 		outcomes[result.Node] = string(result.Status)
 	}
+	for _, increment := range p.Increments {
+		if status := increment.status(); status.Failed() {
+			outcomes[increment.Node] = string(status)
+		}
+	}
 	kind := func(node *graph.Node) string { return strings.ReplaceAll(string(node.Kind), "_", " ") }
 	var changed, tests, downstream []string
 	add := func(node *graph.Node, why string) {
@@ -228,7 +234,10 @@ func (p *page) changes() {
 func (p *page) increments() {
 	moved := map[*graph.Node]bool{}
 	for _, diff := range p.Diffs {
-		moved[diff.Node] = diff.Difference != nil && diff.Difference.Changed+diff.Difference.Removed+len(diff.Difference.AddedColumns) > 0
+		// Rows that are only added may just have arrived since production last ran.
+		if d := diff.Difference; d != nil {
+			moved[diff.Node] = d.Changed+d.Removed+len(d.AddedColumns) > 0 || d.Added > 0 && p.Changes[diff.Node].Aspects&(state.Body|state.Macros|state.Vars) != 0
+		}
 	}
 	var items []string
 	for _, increment := range p.Increments {
@@ -246,7 +255,7 @@ func (p *page) increments() {
 		case increment.NeedsRefresh:
 			item += " Its logic changed, so **production will need a full refresh**."
 		case moved[increment.Node]:
-			item += " A build from nothing differs in rows that production has already; to change those, **production will need a full refresh**."
+			item += " A build from nothing differs from production's table; for its older rows to follow, **production will need a full refresh**."
 		}
 		items = append(items, item+"\n")
 	}

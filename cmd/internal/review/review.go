@@ -60,6 +60,8 @@ type Diff struct {
 	Node       *graph.Node
 	Difference *testsuite.Difference
 	Err        error
+	// Moved names the columns whose values differ.
+	Moved []string
 }
 
 // finding is an error or a result, in the form that all reports share.
@@ -144,9 +146,9 @@ func (r *Review) FindRemoved(base *graph.Graph) {
 // TraceColumns notes the columns that the change may reach. It starts from those of each changed
 // node that differ from production, or from all of them where that is not known.
 func (r *Review) TraceColumns(columns *lineage.Graph) {
-	differences := map[*graph.Node]*testsuite.Difference{}
+	diffs := map[*graph.Node]Diff{}
 	for _, diff := range r.Diffs {
-		differences[diff.Node] = diff.Difference
+		diffs[diff.Node] = diff
 	}
 	var changed []lineage.Ref
 	for _, node := range r.Selected {
@@ -155,7 +157,7 @@ func (r *Review) TraceColumns(columns *lineage.Graph) {
 			continue
 		}
 		for _, column := range table.Columns {
-			if moves(differences[node], column.Name) {
+			if diffs[node].moves(column.Name) {
 				changed = append(changed, lineage.Ref{Node: node.ID, Column: column.Name})
 			}
 		}
@@ -168,8 +170,8 @@ func (r *Review) TraceColumns(columns *lineage.Graph) {
 	}
 }
 
-func moves(d *testsuite.Difference, column string) bool {
-	return d == nil || d.Added+d.Removed > 0 || graph.FindField(d.AddedColumns, column) >= 0 ||
-		slices.ContainsFunc(d.ChangedColumns, func(c testsuite.ColumnChanges) bool { return c.Column == column }) ||
-		slices.ContainsFunc(d.RetypedColumns, func(c testsuite.Retyping) bool { return c.Column == column })
+func (d Diff) moves(column string) bool {
+	return d.Difference == nil || d.Difference.RowsDiffer() && d.Moved == nil || slices.Contains(d.Moved, column) ||
+		graph.FindField(d.Difference.AddedColumns, column) >= 0 ||
+		slices.ContainsFunc(d.Difference.RetypedColumns, func(c testsuite.Retyping) bool { return c.Column == column })
 }

@@ -6,9 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
+	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/project"
+	"xform/compiler/sqlscan"
 	"xform/compiler/state"
 	"xform/materialize"
 	"xform/materialize/engine"
@@ -167,6 +170,9 @@ func (t *Trial) compare(ctx context.Context, nodes []*graph.Node) error {
 			if stored != nil {
 				before := t.Options.Defer.Relations[node.ID].Read
 				diff.Difference, diff.Err = testsuite.Diff(ctx, conn, before.SQL(), node.Relation.SQL(), t.Graph.RowKey(node), t.Rows)
+				if diff.Err == nil {
+					diff.Moved, diff.Err = movedColumns(ctx, conn, before, node.Relation, diff.Difference)
+				}
 			}
 			if diff.Err != nil {
 				diff.Difference = nil
@@ -175,6 +181,39 @@ func (t *Trial) compare(ctx context.Context, nodes []*graph.Node) error {
 		}
 		return ctx.Err()
 	})
+}
+
+// movedColumns returns the columns in which two relations differ, or nil if whole rows do. Without
+// a key it compares each column's values apart from their rows.
+func movedColumns(ctx context.Context, conn engine.Conn, before, after graph.Relation, d *testsuite.Difference) (moved []string, err error) {
+	if len(d.Key) > 0 && d.Added+d.Removed == 0 {
+		for _, column := range d.ChangedColumns {
+			moved = append(moved, column.Column)
+		}
+	}
+	if len(d.Key) > 0 || d.RowsBefore != d.RowsAfter || !d.RowsDiffer() {
+		return moved, nil
+	}
+	fields, err := graph.Fields(ctx, conn, after)
+	fields = slices.DeleteFunc(fields, func(field graph.Field) bool { return graph.FindField(d.AddedColumns, field.Name) >= 0 })
+	if len(fields) == 0 {
+		return nil, err
+	}
+	var digests []string
+	for _, field := range fields {
+		digests = append(digests, "cast(sum(hash("+sqlscan.QuoteName(field.Name)+")) as varchar)")
+	}
+	query := "select " + strings.Join(digests, ", ") + " from "
+	rows, err := conn.Run(ctx, diag.Plain(query+before.SQL()+" union all "+query+after.SQL()))
+	if err != nil {
+		return nil, err
+	}
+	for i, field := range fields {
+		if rows.Values[0][i] != rows.Values[1][i] {
+			moved = append(moved, field.Name)
+		}
+	}
+	return moved, nil
 }
 
 // increment runs models over copies of production's tables, and those that it lacks over their own.
