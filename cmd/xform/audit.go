@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/materialize"
 )
@@ -34,8 +35,10 @@ func audit(s *session) error {
 	if len(nodes) == 0 {
 		return s.nothingSelected()
 	}
-	if target := &s.project.Target; filepath.IsAbs(target.Path) {
-		// Opened to write, DuckDB would fold a log that a killed run left into the file.
+	// Opened to write, DuckDB would fold a log that a killed run left into the file. Opened to
+	// read, it allows no database in memory.
+	inMemory := func(setup diag.Text) bool { return strings.Contains(setup.Body, ":memory:") }
+	if target := &s.project.Target; filepath.IsAbs(target.Path) && !slices.ContainsFunc(target.Setup, inMemory) {
 		config := map[string]string{}
 		maps.Copy(config, target.Config)
 		config["access_mode"], target.Config = "read_only", config
