@@ -136,6 +136,9 @@ func (d *Database) loadCatalog(ctx context.Context) error {
 	d.catalog.loading.Do(func() {
 		c := &conn{db: d}
 		defer c.Release()
+		if c.link, d.catalog.loadErr = d.take(ctx); d.catalog.loadErr != nil || d.created && !d.Attaches() {
+			return // a new database has only what this run has made
+		}
 		var found []graph.Stored
 		found, d.catalog.loadErr = c.list(ctx, "true")
 		d.catalog.add(found...)

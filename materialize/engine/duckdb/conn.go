@@ -50,7 +50,9 @@ func (c *conn) use(ctx context.Context, statement diag.Text, read func(*mapping.
 			return err
 		}
 	}
+	finished := c.db.governor.watch()
 	err = c.link.run(ctx, statement, read)
+	finished()
 	c.failed = c.failed || err != nil && c.transaction != nobody
 	return err
 }
@@ -88,6 +90,7 @@ func (c *conn) userStatement(ctx context.Context, verb string, statement diag.Te
 	}
 	if slices.Contains([]string{"set", "reset", "pragma", "load"}, verb) {
 		c.db.writes.Setting(statement.Body)
+		c.db.governor.yieldTo(statement.Body)
 	}
 	names := writtenNames(verb, statement.Body)
 	if c.transaction != nobody {

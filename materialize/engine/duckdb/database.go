@@ -28,10 +28,11 @@ const LockWait = 5 * time.Second
 
 // Database is a DuckDB target. The file is opened when a statement first needs it.
 type Database struct {
-	target  project.Target
-	catalog catalog
-	writes  engine.Writes
-	views   struct {
+	target   project.Target
+	catalog  catalog
+	governor governor
+	writes   engine.Writes
+	views    struct {
 		sync.Mutex
 		sql  map[graph.Relation]string
 		read int // on the clock of writes
@@ -78,6 +79,7 @@ func (d *Database) Connect(context.Context) (engine.Conn, error) { return &conn{
 
 // Close writes the log into the file and frees the lock.
 func (d *Database) Close() error {
+	d.governor.stop()
 	err := d.foldLog()
 	for _, l := range d.idle {
 		l.close()
@@ -174,10 +176,15 @@ func (d *Database) open(ctx context.Context) error {
 		return err
 	}
 	first, err := d.newLink(ctx, d.target.Setup)
-	if err == nil {
-		d.put(first)
+	if err != nil {
+		return err
 	}
-	return err
+	d.put(first)
+	own := &link{}
+	if mapping.Connect(d.handle, &own.handle) == mapping.StateSuccess {
+		d.governor.start(ctx, own)
+	}
+	return nil
 }
 
 // whileLocked repeats open for as long as another process holds the file, up to LockWait.

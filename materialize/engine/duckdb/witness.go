@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"xform/compiler/diag"
@@ -95,6 +96,9 @@ func (c *conn) Definitions(ctx context.Context) (map[string]string, error) {
 }
 
 func (c *conn) Glob(ctx context.Context, pattern string) ([]string, error) {
+	if filepath.IsAbs(pattern) && !strings.ContainsAny(pattern, "*?[") {
+		return []string{pattern}, nil
+	}
 	rows, err := c.Run(ctx, diag.Plain("select file from glob("+sqlscan.QuoteString(pattern)+") order by 1"))
 	if err != nil {
 		return nil, err
