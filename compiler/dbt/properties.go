@@ -40,7 +40,7 @@ func (f *Frontend) readProperties(in *file) {
 			continue
 		}
 		for _, written := range f.mappings(entry.Value, entry.Key) {
-			rendered := f.renderProperties(written, propertyGlobals{f, in.bundle}, entry.Key)
+			rendered := f.renderProperties(written, propertyGlobals{f, in.bundle}, entry.Key, nil)
 			if p := f.newProperties(in, entry.Key, rendered, written); p.name != "" {
 				f.declareEntry(p)
 			}
@@ -90,8 +90,9 @@ func (f *Frontend) columnsOf(entry *yamldoc.Node) []*yamldoc.Node {
 	})
 }
 
-// renderProperties renders an entry, but for the parts that get a context of their own.
-func (f *Frontend) renderProperties(node *yamldoc.Node, g jinja.Globals, section string) *yamldoc.Node {
+// renderProperties renders an entry, but for the parts that get a context of their own. path is
+// the keys that lead to node, with "" for a place in a list.
+func (f *Frontend) renderProperties(node *yamldoc.Node, g jinja.Globals, section string, path []string) *yamldoc.Node {
 	if !needsRendering(node) {
 		return node
 	}
@@ -101,23 +102,38 @@ func (f *Frontend) renderProperties(node *yamldoc.Node, g jinja.Globals, section
 	rendered := *node
 	rendered.Items, rendered.Entries = slices.Clone(node.Items), slices.Clone(node.Entries)
 	for i, item := range node.Items {
-		rendered.Items[i] = f.renderProperties(item, g, section)
+		rendered.Items[i] = f.renderProperties(item, g, section, append(path, ""))
 	}
 	for i, entry := range node.Entries {
-		switch settingKey(entry.Key) {
-		case "tests", "data_tests", "description", "loaded_at_query", preHook, postHook:
-			continue
-		case "filter", "where":
-			if section == "metrics" || section == "saved_queries" {
-				continue
-			}
-		case "rows", "overrides":
-			rendered.Entries[i].Value = f.renderNode(entry.Value, g)
-			continue
+		if path := append(path, settingKey(entry.Key)); !isRenderedLater(section, path) {
+			rendered.Entries[i].Value = f.renderProperties(entry.Value, g, section, path)
 		}
-		rendered.Entries[i].Value = f.renderProperties(entry.Value, g, section)
 	}
 	return &rendered
+}
+
+// isRenderedLater tells a property such as a description from a user's key of the same name,
+// such as a column in column_types.
+func isRenderedLater(section string, path []string) bool {
+	if len(path) > 2 && path[0] == "tables" {
+		path = path[2:]
+	}
+	key, above := path[len(path)-1], path[:len(path)-1]
+	if key == "description" && (len(path) == 2 || len(path) == 5) && section != "unit_tests" {
+		return true // dbt goes by the depth alone
+	}
+	for i, outer := range above {
+		if outer == "meta" || outer == "rows" || outer == "overrides" || outer == "external" || outer == "config" && i < len(above)-1 {
+			return false
+		}
+	}
+	switch key {
+	case "tests", "data_tests", "description", "loaded_at_query", preHook, postHook:
+		return true
+	case "filter", "where":
+		return section == "metrics" || section == "saved_queries"
+	}
+	return false
 }
 
 // settingsOf returns an entry's config, after those of the given keys that it has outside it.

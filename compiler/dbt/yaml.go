@@ -2,6 +2,7 @@ package dbt
 
 import (
 	"slices"
+	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/jinja"
@@ -22,14 +23,15 @@ func (f *Frontend) renderNode(node *yamldoc.Node, g jinja.Globals) *yamldoc.Node
 	return rendered
 }
 
-// needsRendering reports whether a YAML value holds a template, or a date, which rendering makes text.
+// needsRendering reports whether rendering changes a YAML value: it holds a template, a date,
+// which becomes text, or a text that loses its last line end.
 func needsRendering(node *yamldoc.Node) bool {
 	if node == nil {
 		return false
 	}
 	switch scalar := node.Scalar.(type) {
 	case string:
-		return jinja.HasTags(scalar)
+		return jinja.HasTags(scalar) || strings.HasSuffix(scalar, "\n")
 	case yamldoc.Timestamp:
 		return true
 	}

@@ -118,6 +118,9 @@ func renderScalar(scalar *yamldoc.Node, g jinja.Globals) (*yamldoc.Node, error) 
 	}
 	text, _ := scalar.Scalar.(string)
 	if !jinja.HasTags(text) {
+		if line, ok := strings.CutSuffix(text, "\n"); ok {
+			return scalar.With(line), nil // as Jinja would
+		}
 		return scalar, nil
 	}
 	template, err := jinja.ParseAt(text, scalar.Pos())
