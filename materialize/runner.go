@@ -85,7 +85,7 @@ type Runner struct {
 	ledger *ledger.Ledger
 
 	deferred deferrals
-	prover *unchanged.Prover
+	prover   *unchanged.Prover
 
 	// alone is held shared by each transaction, and exclusively by one that met a conflict.
 	alone sync.RWMutex

@@ -38,6 +38,17 @@ func Unbuilt(ctx context.Context, target engine.Engine, schema string, outline *
 	return outline.Unbuilt(state.Database{Facts: own.Facts, Schema: schema, Builders: builders}), nil
 }
 
+// Prefetch opens the target's database, if there is one, and reads its catalog. Whatever uses the
+// database next meets any error again.
+func Prefetch(ctx context.Context, target engine.Engine) {
+	if conn, err := target.Connect(ctx); err == nil {
+		defer conn.Release()
+		if target.Exists() {
+			_, _ = conn.Lookup(ctx, graph.Relation{Schema: graph.LedgerSchema, Name: "format"})
+		}
+	}
+}
+
 // buildersOf gives, for each node that has a relation, the invocation that last wrote it. own is
 // the ledger of the named database.
 func buildersOf(ctx context.Context, conn engine.Conn, g *graph.Graph, database string, own *ledger.Ledger) (_ map[*graph.Node]string, err error) {

@@ -49,7 +49,7 @@ func (s *session) build(kinds ...graph.Kind) error {
 }
 
 func (s *session) compileAndSelect(kinds ...graph.Kind) ([]*graph.Node, error) {
-	if err := s.compile(); err != nil {
+	if err := s.compileWhileOpening(); err != nil {
 		return nil, err
 	}
 	selection, err := s.selectNodes(kinds...)

@@ -16,7 +16,7 @@ import (
 )
 
 // mirror repeats attached databases as views in memory. A view that spells the name of its
-// database, as dbt's do, would otherwise fail or read the wrong one once that has another name.
+// database, as older ones of dbt do, would otherwise fail or read the wrong one once that has another name.
 type mirror struct {
 	conn engine.Conn
 	// attached and names give, by a database's original name, its name now and its mirror's.
