@@ -39,7 +39,7 @@ func (f *Frontend) columnDetails(b *bundle, node *yamldoc.Node) *value.Dict {
 		details = value.NewDict("doc_blocks", f.docBlocksOf(b, description))
 	}
 	for _, entry := range node.Entries {
-		if slices.Contains([]string{"name", "data_type", "description", "constraints", "tests", "data_tests"}, entry.Key) {
+		if slices.Contains([]string{"name", "data_type", "description", "constraints", "tests", "data_tests", "doc_blocks"}, entry.Key) {
 			continue
 		}
 		if details == nil {
