@@ -34,7 +34,7 @@ type Audit struct {
 }
 
 // Audit rebuilds the selected incremental models in scratch tables, from their parents as those
-// are stored, and compares. It runs no hook and none of the statements by which a template writes.
+// are stored, and compares. It runs none of the statements by which a hook or a template writes.
 func (r *Runner) Audit(ctx context.Context, options AuditOptions) []Audit {
 	var audits sync.Map
 	r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
@@ -121,6 +121,9 @@ func (a *auditor) rebuild(ctx context.Context, aside graph.Relation) (within str
 		if err == nil {
 			query, err = a.oneQuery(query)
 		}
+		if err == nil && i == 0 {
+			err = prepare(ctx, scope, config.PreHooks)
+		}
 		if err == nil {
 			_, err = session.Query(ctx, diag.Generated(config.Header, a.node.Pos))
 		}
@@ -132,13 +135,23 @@ func (a *auditor) rebuild(ctx context.Context, aside graph.Relation) (within str
 			return "", err
 		}
 	}
-	if len(config.PreHooks)+len(config.PostHooks) > 0 {
-		a.audit.Caveats = append(a.audit.Caveats, "its hooks did not run")
+	if len(config.PostHooks) > 0 {
+		a.audit.Caveats = append(a.audit.Caveats, "its post-hooks did not run")
 	}
 	if session.leftOut > 0 {
-		a.audit.Caveats = append(a.audit.Caveats, "the statements by which its template writes did not run")
+		a.audit.Caveats = append(a.audit.Caveats, "the statements by which its template or pre-hooks write did not run")
 	}
 	return within, nil
+}
+
+// prepare runs hooks through the scope's session, since the query may read a variable they set.
+func prepare(ctx context.Context, scope *graph.Scope, hooks []graph.Hook) error {
+	for _, hook := range hooks {
+		if err := runHook(ctx, scope, hook); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // compared returns the rows and columns of a relation that count, as SQL after FROM.

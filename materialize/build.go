@@ -214,15 +214,19 @@ func (b *build) hooks(ctx context.Context, scope *graph.Scope, hooks []graph.Hoo
 		if hook.InTransaction != inTransaction {
 			continue
 		}
-		script, err := hook.Template.Render(ctx, scope)
-		if err == nil {
-			_, err = b.conn.Query(ctx, script)
-		}
-		if err != nil {
+		if err := runHook(ctx, scope, hook); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func runHook(ctx context.Context, scope *graph.Scope, hook graph.Hook) error {
+	script, err := hook.Template.Render(ctx, scope)
+	if err == nil {
+		_, err = scope.Session.Query(ctx, script)
+	}
+	return err
 }
 
 // holdBack explains a node that its tests kept from being published.

@@ -9,7 +9,6 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/materialize/engine"
-	"xform/materialize/strategy"
 	"xform/materialize/unchanged"
 	"xform/testsuite"
 )
@@ -193,60 +192,6 @@ func (s *suite) judge(ctx context.Context, result *graph.Result, compiled diag.T
 		return nil
 	}
 	return testsuite.Judge(ctx, s.conn, failing, result)
-}
-
-// storage says how a test's failing rows are kept, if at all.
-func (r *Runner) storage(node *graph.Node) graph.Materialization {
-	switch {
-	case node.Check == nil:
-		return ""
-	case node.Check.Store == "" && r.StoreFailures && !node.Check.NeverStore:
-		return graph.Table
-	}
-	return node.Check.Store
-}
-
-// keepFailures stores failing rows, once the tested transaction has ended either way.
-func (s *suite) keepFailures(ctx context.Context) []*graph.Result {
-	rolledBack := firstBlocker(s.results) != nil
-	for _, result := range s.results {
-		query, stores := s.failing[result]
-		if !stores || result.Status == graph.Error {
-			continue
-		}
-		err := s.retrying(func() error { return s.store(ctx, result.Node, query) })
-		// A view cannot be made over a table that was never published.
-		if err != nil && !(rolledBack && s.storage(result.Node) == graph.View) {
-			conclude(ctx, result, err)
-		}
-		result.Stored = err == nil && (!rolledBack || s.storage(result.Node) == graph.Table)
-	}
-	return s.results
-}
-
-func (s *suite) store(ctx context.Context, test *graph.Node, query diag.Text) error {
-	existing, err := s.conn.Lookup(ctx, test.Relation)
-	if err != nil {
-		return err
-	}
-	candidate, err := s.conn.Begin(ctx, test.Relation)
-	if err != nil {
-		return err
-	}
-	defer s.conn.Rollback()
-	stored := *test
-	stored.Config.Materialized = s.storage(test)
-	job := strategy.Job{Node: &stored, Syntax: s.engine.Syntax(), Query: query, Target: candidate, Existing: existing}
-	if err := execute(ctx, s.conn, strategy.For(job), &graph.Result{}); err != nil {
-		return err
-	}
-	if err := s.conn.Commit(ctx); err != nil {
-		return err
-	}
-	if s.prover.Wrote(test.Relation); stored.Config.Materialized == graph.View {
-		s.prover.MadeView(test.Relation, query.Body)
-	}
-	return nil
 }
 
 // unitTest runs in a transaction that is always undone, and its mocks with it.

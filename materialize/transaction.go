@@ -58,6 +58,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
 		return err
 	}
+	if err := t.keepFailures(ctx); err != nil {
+		return err
+	}
 	if t.files != nil {
 		defer t.prover.WroteFiles()
 		if err := t.publishFiles(ctx); err != nil {
@@ -79,6 +82,13 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	t.committed = t.engine.Writes().Now()
 	return nil
+}
+
+func (t *transaction) keepFailures(ctx context.Context) error {
+	if !t.node.Writes() {
+		return nil // which database a script writes is not known
+	}
+	return t.suite.keepFailuresWithin(ctx, t.node.Relation.Database)
 }
 
 func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err error) {

@@ -63,12 +63,13 @@ type prover struct {
 // ask returns the one row of a query, or nil. A node among args stands for the SQL that reads it.
 func (p *prover) ask(format string, args ...any) []any {
 	return p.answer(func(scope *graph.Scope) string {
+		texts := slices.Clone(args)
 		for i, arg := range args {
 			if node, ok := arg.(*graph.Node); ok {
-				args[i] = scope.Ref(node).SQL
+				texts[i] = scope.Ref(node).SQL
 			}
 		}
-		return fmt.Sprintf(format, args...)
+		return fmt.Sprintf(format, texts...)
 	})
 }
 

@@ -172,7 +172,7 @@ func (f *finder) literalPaths() (paths []string) {
 	} else if f.peek(ahead).Kind == String {
 		paths = []string{f.peek(ahead).Value()}
 	}
-	if !f.peek(ahead + 1).IsAny(",", ")") {
+	if !f.peek(ahead+1).IsAny(",", ")") {
 		return nil
 	}
 	return paths

@@ -78,8 +78,8 @@ type Syntax interface {
 	ListIndexes(table graph.Relation) string
 	// UseUTC makes UTC the connection's time zone. It is empty where the target names a zone.
 	UseUTC() string
-	// Exact turns a value into one that equals another only if the two are the same to the bit.
-	Exact(expression string) string
+	// Exact turns a row into one value, which equals another only if they are the same to the bit.
+	Exact(columns string) string
 	// Now is the transaction's time, without a zone.
 	Now() string
 	// WriteFile and ReadFiles store a table in the configured format, and read it back.

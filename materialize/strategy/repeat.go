@@ -19,7 +19,7 @@ func (j Job) unlessRepeated(rows batch, parts []string, write func() Plan) Plan 
 			return write()
 		}
 		replaced := fmt.Sprintf("from %s as %s where %s%s", j.Target.SQL(), j.deleteAlias(), j.inBatch(rows, k), j.predicates())
-		exact := list(rows.fields, ", ", func(field graph.Field) string { return j.Syntax.Exact(quoted(field)) })
+		exact := j.Syntax.Exact(list(rows.fields, ", ", quoted))
 		same := fmt.Sprintf("with stored as materialized (select %s %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
 			" and not exists (select * from stored except all select %[1]s from %[3]s as r)", exact, replaced, rows.sql)
 		return ask(same, func(answer *graph.Rows) (Plan, error) {

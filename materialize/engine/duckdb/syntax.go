@@ -82,7 +82,7 @@ func (s syntax) UseUTC() string {
 	return "set session TimeZone = 'UTC'"
 }
 
-func (syntax) Exact(expression string) string { return "encode(cast(" + expression + " as varchar))" }
+func (syntax) Exact(columns string) string { return "encode(cast(row(" + columns + ") as varchar))" }
 
 func (syntax) Now() string { return "now()::timestamp" }
 
