@@ -114,6 +114,7 @@ func (f *Frontend) read(in *file) {
 	case docsFile:
 		in.blocks, err = jinja.ScanBlocks(text, "docs")
 	case propertyFile:
+		text.Text = strings.TrimRight(text.Text, " \t\n") // as dbt does, which a block of text at the end shows
 		in.yaml, err = yamldoc.Parse(text)
 	}
 	if f.report(err) && in.role != macroFile {
