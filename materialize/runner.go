@@ -17,6 +17,7 @@ import (
 	"xform/materialize/engine"
 	"xform/materialize/ledger"
 	"xform/materialize/unchanged"
+	"xform/testsuite"
 )
 
 // Options says what to run, and how.
@@ -86,6 +87,8 @@ type Runner struct {
 
 	deferred deferrals
 	prover   *unchanged.Prover
+
+	parentKeys testsuite.ParentKeys
 
 	// alone is held shared by each transaction, and exclusively by one that met a conflict.
 	alone sync.RWMutex

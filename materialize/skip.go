@@ -9,6 +9,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/materialize/unchanged"
+	"xform/testsuite"
 )
 
 // forced names the flag that rules out skipping, if one is set.
@@ -52,12 +53,12 @@ func (b *build) leaveUnchanged(ctx context.Context) {
 	}
 }
 
-// rows returns about how many rows the candidate has, or -1 if that is not known.
-func (t *transaction) rows() int {
+// size returns the candidate's row count, or else that of its largest input.
+func (t *transaction) size() testsuite.Size {
 	if t.result.RowsAffected != nil && !t.extend {
-		return *t.result.RowsAffected
+		return testsuite.Size{Rows: *t.result.RowsAffected, Counted: len(t.post) == 0}
 	}
-	return t.evidence.Rows()
+	return testsuite.Size{Rows: t.evidence.Rows()}
 }
 
 // remember records a published node and its passed tests for later runs.

@@ -181,7 +181,7 @@ func TestSkippingEqualsForce(t *testing.T) {
 }
 
 // A test with a `where` has no rule, so runs as plain SQL. A view over range() is of unknown
-// size, so gets the proofs meant for large tables.
+// size, so gets the proofs meant for large tables; a table gets those for small ones.
 func TestProofsEqualPlainTests(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 6))
 	domains := [][]string{

@@ -28,7 +28,7 @@ type suite struct {
 
 	// unpublished is set where the tests read a candidate, of which no earlier pass can speak.
 	unpublished bool
-	rows        int // about how many the subject has; -1 if not known
+	size        testsuite.Size // of the subject
 }
 
 func (r *Runner) newSuite(conn engine.Conn, tests []*graph.Node) *suite {
@@ -39,9 +39,9 @@ func (r *Runner) newSuite(conn engine.Conn, tests []*graph.Node) *suite {
 	return s
 }
 
-// read makes the tests see candidate, of about so many rows, in place of node.
-func (s *suite) read(node *graph.Node, candidate graph.Relation, rows int) {
-	if s.unpublished, s.rows = true, rows; candidate == node.Relation {
+// read makes the tests see candidate in place of node.
+func (s *suite) read(node *graph.Node, candidate graph.Relation, size testsuite.Size) {
+	if s.unpublished, s.size = true, size; candidate == node.Relation {
 		return
 	}
 	resolve := s.scope.Resolve
@@ -133,8 +133,8 @@ func (s *suite) compile(ctx context.Context) (pending []*pendingTest) {
 				conclude(ctx, result, nil)
 				continue
 			}
-			if rows := test.trial.Rows(); s.rows >= 0 && (rows < 0 || rows > s.rows) {
-				s.rows = rows
+			if rows := test.trial.Rows(); s.size.Rows >= 0 && (rows < 0 || rows > s.size.Rows) {
+				s.size.Rows = rows
 			}
 		}
 		pending = append(pending, test)
@@ -164,8 +164,13 @@ func (s *suite) prove(ctx context.Context, pending []*pendingTest) {
 			provable, tests = append(provable, test), append(tests, node)
 		}
 	}
+	// Hooks aside, a relation is written once, before any test of another reads it.
+	parents := &s.parentKeys
+	if written, _ := s.engine.Writes().ByUsers(); written > 0 {
+		parents = nil
+	}
 	if len(tests) > 0 {
-		for i, holds := range testsuite.Prove(ctx, s.scope, tests, s.rows) {
+		for i, holds := range testsuite.Prove(ctx, s.scope, tests, s.size, parents) {
 			provable[i].proved = holds
 		}
 	}

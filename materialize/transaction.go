@@ -54,7 +54,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	t.suite = t.newSuite(t.conn, t.tests)
-	t.suite.read(t.node, candidate, t.rows())
+	t.suite.read(t.node, candidate, t.size())
 	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
 		return err
 	}

@@ -18,28 +18,38 @@ func Provable(test *graph.Node) bool {
 	return check.Rule != nil && usual(check.FailCalc, "count(*)") && usual(check.WarnIf, anyRow) && usual(check.ErrorIf, anyRow)
 }
 
+// Size is about how many rows a subject has, which picks the cheapest proof.
+type Size struct {
+	Rows    int // -1 if not known
+	Counted bool
+}
+
 // Prove checks the rules of Provable tests on one subject, and reports which of them hold. A test
-// whose rule does not is not yet failed: Judge decides. rows is about how many the subject has,
-// or -1 if that is not known.
-func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node, rows int) []bool {
-	p := &prover{ctx: ctx, scope: scope, subject: scope.Graph.Node(tests[0].Check.Subject)}
-	holds := make([]bool, len(tests))
-	var together []int
+// whose rule does not is not yet failed: Judge decides. parents may be nil.
+func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node, size Size, parents *ParentKeys) []bool {
+	p := &prover{ctx: ctx, scope: scope, subject: scope.Graph.Node(tests[0].Check.Subject), parents: parents}
+	rules, holds := make([]*graph.Rule, len(tests)), make([]bool, len(tests))
 	for i, test := range tests {
-		if rule := test.Check.Rule; (rows < 0 || rows >= LargeRows) && (rule.Kind == graph.Unique || rule.Kind == graph.Relationship) {
+		rules[i] = test.Check.Rule
+	}
+	if 0 <= size.Rows && size.Rows <= SmallRows {
+		holds = p.holdSmall(rules, size.Counted)
+	}
+	var together []int
+	var scanned []*graph.Rule
+	for i, rule := range rules {
+		switch {
+		case holds[i]:
+		case (size.Rows < 0 || size.Rows >= LargeRows) && (rule.Kind == graph.Unique || rule.Kind == graph.Relationship):
 			holds[i] = p.holdsLarge(rule)
-		} else {
-			together = append(together, i)
+		default:
+			together, scanned = append(together, i), append(scanned, rule)
 		}
 	}
 	if together == nil {
 		return holds
 	}
-	var rules []*graph.Rule
-	for _, i := range together {
-		rules = append(rules, tests[i].Check.Rule)
-	}
-	for at, violations := range p.scan(rules) {
+	for at, violations := range p.scan(scanned) {
 		holds[together[at]] = violations == 0
 	}
 	return holds
@@ -57,6 +67,7 @@ type prover struct {
 	ctx     context.Context
 	scope   *graph.Scope
 	subject *graph.Node
+	parents *ParentKeys
 	failed  bool
 }
 
@@ -79,6 +90,13 @@ func (p *prover) isZero(format string, args ...any) bool {
 }
 
 func (p *prover) answer(query func(*graph.Scope) string) []any {
+	if rows := p.rows(query); rows != nil && len(rows.Values) == 1 {
+		return rows.Values[0]
+	}
+	return nil
+}
+
+func (p *prover) rows(query func(*graph.Scope) string) *graph.Rows {
 	if p.failed {
 		return nil
 	}
@@ -89,10 +107,10 @@ func (p *prover) answer(query func(*graph.Scope) string) []any {
 	if err == nil {
 		rows, err = p.scope.Session.Query(p.ctx, sql)
 	}
-	if p.failed = p.failed || err != nil || len(rows.Values) != 1; p.failed {
+	if p.failed = p.failed || err != nil; p.failed {
 		return nil
 	}
-	return rows.Values[0]
+	return rows
 }
 
 // scan counts the violations of all the rules in one statement.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -48,7 +49,16 @@ func commands() []command {
 	}
 }
 
-func main() { os.Exit(run(os.Args)) }
+// heapFloor puts off the first collections, which would take a fifth of a short command's time.
+// It is never touched, so it takes no memory itself.
+const heapFloor = 32 << 20
+
+func main() {
+	floor := make([]byte, heapFloor)
+	code := run(os.Args)
+	runtime.KeepAlive(floor)
+	os.Exit(code)
+}
 
 func run(arguments []string) int {
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,8 +30,11 @@ func readRows(result *mapping.Result) *graph.Rows {
 		for i := range columns {
 			columns[i] = readerOf(mapping.DataChunkGetVector(chunk, mapping.IdxT(i)))
 		}
-		for row := range int(mapping.DataChunkGetSize(chunk)) {
-			cells := make([]any, len(columns))
+		size := int(mapping.DataChunkGetSize(chunk))
+		all := make([]any, size*len(columns))
+		rows.Values = slices.Grow(rows.Values, size)
+		for row := range size {
+			cells := all[row*len(columns):][:len(columns):len(columns)]
 			for i, read := range columns {
 				cells[i] = read(row)
 			}
