@@ -15,6 +15,8 @@ import (
 // Deferral says where another target has the nodes, so that a run may read those that it lacks.
 type Deferral struct {
 	Relations map[string]Deferred // by ID
+	// Databases gives that target's database for each of this one's, by its folded name.
+	Databases map[string]Deferred
 	// Origin names that target in messages.
 	Origin string
 	// Favor reads the models, seeds and snapshots that are not selected from there even if this

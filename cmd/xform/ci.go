@@ -143,7 +143,7 @@ func (s *session) review(r *review.Review) (err error) {
 	return s.ctx.Err()
 }
 
-// deferSources lets the scratch database read the sources that the target's own one holds.
+// deferSources lets the scratch database read the sources and the other tables that the target's own one holds.
 func (s *session) deferSources(own project.Target, r *review.Review) (*materialize.Deferral, error) {
 	relations := map[string]graph.Relation{}
 	for _, node := range review.WithAncestors(r.Graph, r.Selected) {
@@ -151,7 +151,7 @@ func (s *session) deferSources(own project.Target, r *review.Review) (*materiali
 			relations[node.ID] = node.Relation
 		}
 	}
-	if _, err := os.Stat(own.Path); err != nil || len(relations) == 0 {
+	if _, err := os.Stat(own.Path); err != nil {
 		return production.Unchanged(nil), nil
 	}
 	return production.Attach(s.ctx, &s.project.Target, own, relations)

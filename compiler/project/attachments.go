@@ -19,14 +19,26 @@ type Attachment struct {
 // IsFile reports whether the database is a local file.
 func (a Attachment) IsFile() bool { return filepath.IsAbs(a.Location) }
 
+// IsPath reports whether the location is a local file's path, which may be relative.
+func (a Attachment) IsPath() bool {
+	return a.IsFile() || a.Location != "" && !strings.ContainsAny(a.Location, ":=~")
+}
+
 // InMemory reports whether the database ends with the process.
 func (a Attachment) InMemory() bool { return strings.HasPrefix(a.Location, inMemory) }
 
-// ReadOnly returns the attachment with that option set.
+// IsReadOnly reports whether the options forbid writing.
+func (a Attachment) IsReadOnly() bool {
+	return slices.ContainsFunc(a.Options, func(option string) bool {
+		return slices.Contains([]string{"read_only", "read_only true"}, strings.ToLower(option))
+	})
+}
+
+// ReadOnly returns the attachment with that option in place of any other mode.
 func (a Attachment) ReadOnly() Attachment {
-	if !slices.Contains(a.Options, "read_only") {
-		a.Options = append(slices.Clone(a.Options), "read_only")
-	}
+	a.Options = append(slices.DeleteFunc(slices.Clone(a.Options), func(option string) bool {
+		return slices.Contains([]string{"read_only", "readonly", "read_write", "readwrite"}, sqlscan.Verb(option))
+	}), "read_only")
 	return a
 }
 
@@ -46,19 +58,21 @@ func (t Target) Databases() []Attachment {
 	return all
 }
 
-// AttachmentOf returns what a statement of a target's Setup attaches, if it attaches anything.
+// AttachmentOf returns what a statement attaches, if it attaches anything.
 func AttachmentOf(statement diag.Text) (a Attachment, ok bool) {
 	if sqlscan.Verb(statement.Body) != "attach" {
 		return a, false
 	}
 	a.Pos = statement.ErrorAt(0, "").Pos
-	depth, start := 0, 0
+	depth, start, aliased := 0, 0, false
 	for token := range sqlscan.Tokens(statement.Body) {
 		switch depth += token.Nesting(); {
+		case depth == 0 && aliased:
+			a.Name, aliased = token.Value(), false
+		case depth == 0 && token.Is("as"):
+			aliased = true
 		case depth == 0 && token.Kind == sqlscan.String:
 			a.Location, a.Name = token.Value(), databaseName(token.Value())
-		case depth == 0 && token.Kind == sqlscan.QuotedName:
-			a.Name = token.Value()
 		case depth == 1 && token.Is("(") && start == 0:
 			start = token.End()
 		case depth == 1 && token.Is(",") || depth == 0 && token.Is(")"):

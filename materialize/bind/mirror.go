@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/project"
 	"xform/compiler/sqlscan"
 	"xform/materialize/engine"
 )
@@ -58,16 +58,16 @@ func (s *sandbox) attach(ctx context.Context, statement diag.Text) {
 func (s *sandbox) attachAll(ctx context.Context, statements []diag.Text) {
 	opened := false
 	for _, statement := range statements {
-		sql, location := readOnly(statement.Body)
-		if isAbsent(location) {
+		database, _ := project.AttachmentOf(statement)
+		if isAbsent(database) {
 			continue
 		}
 		if !s.attached && !opened {
 			s.setUp(ctx, s.reader)
 			s.configure(ctx, s.reader)
 		}
-		if _, err := s.reader.Run(ctx, diag.Plain(sql)); err != nil {
-			s.warn(statement.ErrorAt(0, "").Pos, err)
+		if _, err := s.reader.Run(ctx, database.ReadOnly().Statement()); err != nil {
+			s.warn(database.Pos, err)
 		} else {
 			opened = true
 		}
@@ -86,34 +86,9 @@ func (s *sandbox) warn(pos diag.Pos, err error) {
 }
 
 // isAbsent reports a location that holds no database yet.
-func isAbsent(location string) bool {
-	if location == "" || strings.HasPrefix(location, ":memory:") {
-		return true
-	}
-	_, err := os.Stat(location)
-	isFile := filepath.IsAbs(location) || !strings.ContainsAny(location, ":=~")
-	return isFile && errors.Is(err, fs.ErrNotExist)
-}
-
-// readOnly returns an ATTACH statement that cannot write, and the location that it names.
-func readOnly(statement string) (sql, location string) {
-	head, options := statement, []string{"read_only"}
-	depth, start := 0, 0
-	for token := range sqlscan.Tokens(statement) {
-		if token.Kind == sqlscan.String && location == "" {
-			location = token.Value()
-		}
-		switch depth += token.Nesting(); {
-		case depth == 1 && token.Is("("):
-			head, start = statement[:token.Start], token.End()
-		case depth == 1 && token.Is(",") || depth == 0 && token.Is(")"):
-			option := statement[start:token.Start]
-			if start = token.End(); !slices.Contains([]string{"read_only", "readonly", "read_write", "readwrite"}, sqlscan.Verb(option)) {
-				options = append(options, option)
-			}
-		}
-	}
-	return head + "\n(" + strings.Join(options, ", ") + ")", location
+func isAbsent(database project.Attachment) bool {
+	_, err := os.Stat(database.Location)
+	return database.Location == "" || database.InMemory() || database.IsPath() && errors.Is(err, fs.ErrNotExist)
 }
 
 func (s *sandbox) copyObjects(ctx context.Context) error {

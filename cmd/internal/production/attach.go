@@ -39,6 +39,13 @@ func Attach(ctx context.Context, into *project.Target, from project.Target, rela
 	}
 	deferral := Unchanged(relations)
 	deferral.Origin = "the target '" + from.Name + "'"
+	deferral.Databases = map[string]materialize.Deferred{}
+	for key, name := range names {
+		deferral.Databases[key] = materialize.Deferred{Read: graph.Relation{Database: readable[key]}, Stored: graph.Relation{Database: name}}
+	}
+	if own, kept := deferral.Databases[graph.FoldName(from.Database)]; kept {
+		deferral.Databases[graph.FoldName(into.Database)] = own
+	}
 	for id, relation := range relations {
 		key := graph.FoldName(relation.Database)
 		if name, moved := names[key]; moved {

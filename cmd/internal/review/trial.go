@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"xform/compiler/diag"
@@ -27,12 +26,14 @@ type Trial struct {
 	Folder string
 	// Options is what all its runs share. Without a production, its Defer holds only sources.
 	Options materialize.Options
+
+	files scratchFiles
+	tried map[graph.Relation]bool // by key, the relations that it builds
 }
 
 // Run builds and tests the selected nodes, compares them with production, and then takes the
 // incremental models through their other branch.
 func (t *Trial) Run(ctx context.Context) (err error) {
-	t.redirectFiles()
 	t.Options.Force, t.Options.SealFile = true, filepath.Join(t.Folder, "seal.json")
 	nodes := t.Selected
 	if t.Production == "" {
@@ -41,6 +42,9 @@ func (t *Trial) Run(ctx context.Context) (err error) {
 	nodes = where(nodes, func(node *graph.Node) bool { return node.Builds() || node.IsTest() })
 	if len(nodes) == 0 {
 		return nil
+	}
+	if err := t.claimOutputs(nodes); err != nil {
+		return err
 	}
 	// A snapshot cannot be built from nothing: what reads it expects its history.
 	if _, err := t.clone(ctx, where(nodes, func(node *graph.Node) bool { return node.Kind == graph.Snapshot })); err != nil {
@@ -85,19 +89,25 @@ func WithAncestors(g *graph.Graph, nodes []*graph.Node) []*graph.Node {
 	return where(g.Nodes, func(node *graph.Node) bool { return needed[node] })
 }
 
-// redirectFiles keeps external models from writing over the files that production reads.
-func (t *Trial) redirectFiles() {
-	for i, node := range t.Graph.Nodes {
+// claimOutputs notes the nodes' relations, and keeps external models from writing over the files
+// that production reads.
+func (t *Trial) claimOutputs(nodes []*graph.Node) (err error) {
+	t.files.folder, t.files.paths, t.tried = filepath.Join(t.Folder, "files"), map[string]string{}, map[graph.Relation]bool{}
+	for _, node := range nodes {
+		t.tried[node.Relation.Key()] = true
 		if external := node.Config.External; external != nil {
-			external.Location = filepath.Join(t.Folder, "external", strconv.Itoa(i), filepath.Base(external.Location))
+			if external.Location, err = t.files.standIn(external.Location, nil); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // withEngine opens the scratch database for one step, so that each starts as a command would.
 func (t *Trial) withEngine(use func(engine.Engine) error) error {
 	database := duckdb.New(t.Target)
-	return errors.Join(use(database), database.Close())
+	return errors.Join(use(confined{database, t}), database.Close())
 }
 
 func (t *Trial) build(ctx context.Context, nodes []*graph.Node, fullRefresh bool) (results []*graph.Result, err error) {
