@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"xform/compiler/graph"
 	"xform/compiler/jinja"
@@ -56,6 +57,9 @@ func (f *Frontend) fingerprint(r *resource) graph.Fingerprint {
 	}
 	if used.readsProperties {
 		vars = append(vars, "properties:"+propertiesDigest(r))
+	}
+	for _, part := range sortedSet(used.graphParts) {
+		vars = append(vars, "graph:"+f.graphDigest(part, used.readsCode))
 	}
 	return graph.Fingerprint{
 		Body: body(r), Macros: digest(sortedSet(macros)...), Vars: digest(sortedSet(vars)...), Config: configDigest(r), Relation: f.relationDigest(r),
@@ -105,6 +109,27 @@ func propertiesDigest(r *resource) string {
 		parts = append(parts, column.Name, column.Type, column.Description, canonical(column.Details))
 	}
 	return digest(parts...)
+}
+
+// graphDigest covers a part of `graph`, or all of it if there is no part of that name, and leaves
+// out what depends on the target.
+func (f *Frontend) graphDigest(part string, withCode bool) string {
+	known, _ := f.graphDigests.LoadOrStore(part+strconv.FormatBool(withCode), sync.OnceValue(func() string {
+		apart := []string{"sources", "exposures", "metrics", "semantic_models", "saved_queries"}
+		var entries []string
+		for _, r := range f.resources {
+			if in := section(r.Kind); r.Kind == graph.UnitTest || slices.Contains(apart, part) && in != part || part == "nodes" && slices.Contains(apart, in) {
+				continue
+			}
+			own := ""
+			if withCode || r.code == nil && r.Kind != graph.Seed {
+				own = body(r)
+			}
+			entries = append(entries, digest(r.ID, own, configDigest(r), propertiesDigest(r), r.Access, canonical(r.Settings.At("group")), strings.Join(r.DependsOn, " ")))
+		}
+		return digest(sortedSet(entries)...)
+	}))
+	return known.(func() string)()
 }
 
 // environmentValue returns None for a variable that is not set, or is a secret.

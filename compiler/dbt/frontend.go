@@ -47,6 +47,8 @@ type Frontend struct {
 	defaults  sync.Map // graph.Kind to *value.Dict
 	reachable sync.Map // macroInBundle to *reach
 	graph     sharedGraph
+	// graphDigests holds a func() string for each way in which templates read the graph.
+	graphDigests sync.Map
 
 	mu       sync.Mutex
 	messages diag.List

@@ -21,6 +21,10 @@ type reach struct {
 	anyVar bool
 	// readsProperties is set if the code may look at its node's meta, tags, columns or description.
 	readsProperties bool
+	// graphParts holds the parts of `graph` that the code may read, or "" for all of them.
+	graphParts []string
+	// readsCode is set if it may look at a node's SQL.
+	readsCode bool
 }
 
 // mentioner is a template or a macro.
@@ -113,6 +117,11 @@ func (f *Frontend) addReach(into *reach, from *bundle, code mentioner, source st
 			into.environment = append(into.environment, literalNames(code.Calls(name), new(bool))...)
 		case pkg == "model" || pkg == "config":
 			into.readsProperties = into.readsProperties || mentionsProperties(name, source)
+		case pkg == "graph" && b == nil:
+			if qualified || usesWhole(names, source, pkg) {
+				part, _, _ := strings.Cut(member, ".")
+				into.graphParts = append(into.graphParts, part)
+			}
 		case name == "adapter.dispatch":
 			f.addDispatched(into, from, code.Calls(name))
 		case b != nil && qualified:
@@ -124,6 +133,7 @@ func (f *Frontend) addReach(into *reach, from *bundle, code mentioner, source st
 			into.add(f.findMacro(from, name))
 		}
 	}
+	into.readsCode = into.readsCode || strings.Contains(source, "raw_code") || strings.Contains(source, "checksum")
 	for _, literal := range templateLiterals(source) {
 		f.addReachOfValue(into, from, literal)
 	}
@@ -225,6 +235,7 @@ func (f *Frontend) closureFrom(r *resource, direct *reach) *reach {
 		next := queue[0]
 		all.environment = append(all.environment, next.environment...)
 		all.readsProperties = all.readsProperties || next.readsProperties
+		all.graphParts, all.readsCode = append(all.graphParts, next.graphParts...), all.readsCode || next.readsCode
 		for _, m := range next.macros {
 			if !seenMacros[m] {
 				seenMacros[m] = true
