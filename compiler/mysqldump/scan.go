@@ -84,8 +84,13 @@ func (s *scanner) statement() (tokens []token) {
 			if words := strings.Fields(s.restOfLine()); len(words) > 0 {
 				s.delimiter = []byte(words[0])
 			}
-		default:
+		case t.is("insert", "replace", "update", "delete", "set", "select", "with", "call", "load", "grant", "revoke", "prepare"):
 			keep = false
+		default:
+			// A message that was captured with the dump has no delimiter, and would hide the next statement.
+			for len(s.ahead(1)) > 0 && s.ahead(1)[0] != '\n' && !bytes.Equal(s.ahead(len(s.delimiter)), s.delimiter) {
+				s.next()
+			}
 		}
 	}
 }
