@@ -191,16 +191,25 @@ func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, erro
 	return b.oneQuery(query)
 }
 
-func (b *build) oneQuery(query diag.Text) (diag.Text, error) {
+// OneQuery returns a node's SQL without its semicolons, or an error unless it is one statement.
+func OneQuery(node *graph.Node, query diag.Text) (diag.Text, error) {
 	if sqlscan.Verb(query.Body) == "" {
-		return query, diag.Errorf(b.node.Pos, "%s has no SQL", b.node.Name).WithHint("write a SELECT, or disable it")
+		return query, diag.Errorf(node.Pos, "%s has no SQL", node.Name).WithHint("write a SELECT, or disable it")
 	}
 	query = sqlscan.TrimSemicolons(query)
 	if strings.Contains(query.Body, ";") {
 		if statements := sqlscan.Split(query); len(statements) > 1 {
-			return query, statements[1].ErrorAt(0, "%s has a second statement, but a %s is one query", b.node.Name, b.node.Kind).
+			return query, statements[1].ErrorAt(0, "%s has a second statement, but a %s is one query", node.Name, node.Kind).
 				WithHint("move the others to a pre-hook or a post-hook")
 		}
+	}
+	return query, nil
+}
+
+func (b *build) oneQuery(query diag.Text) (diag.Text, error) {
+	query, err := OneQuery(b.node, query)
+	if err != nil {
+		return query, err
 	}
 	if kind := b.node.Config.Materialized; b.Empty && (kind == graph.Incremental || kind == graph.History) {
 		// Even from no input a query may give rows, and these tables would keep them.

@@ -89,14 +89,11 @@ func (w *work) render(ctx context.Context, incremental bool) (diag.Text, error) 
 	if w.refused != "" {
 		return query, errUncheckable // the template has swallowed the error
 	}
-	switch statements := sqlscan.Split(query); {
-	case w.Node.Config.Materialized == graph.Custom && (len(statements) != 1 || !sqlscan.OnlyReads(query.Body)):
+	query, err = materialize.OneQuery(w.Node, query)
+	if w.Node.Config.Materialized == graph.Custom && (err != nil || !sqlscan.OnlyReads(query.Body)) {
 		return query, guard{work: w}.refuse("its materialization takes something other than a query")
-	case len(statements) == 0:
-		return query, diag.Errorf(w.Node.Pos, "%s has no SQL", w.Node.Name).WithHint("write a SELECT, or disable it")
-	case len(statements) > 1:
-		return query, statements[1].ErrorAt(0, "%s has a second statement, but a %s is one query", w.Node.Name, w.Node.Kind).
-			WithHint("move the others to a pre-hook or a post-hook")
+	} else if err != nil {
+		return query, err
 	}
 	if w.query = query; w.tracing {
 		pinned, _ := lineage.PinPivots(query)
