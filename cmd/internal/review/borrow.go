@@ -24,7 +24,7 @@ func borrowing[T any](ctx context.Context, c confinedConn, statement diag.Text, 
 				!strings.Contains(problem, graph.FoldName(source.Name[len(source.Name)-1])) {
 				continue
 			}
-			if there, found := c.lent(ctx, source.Name); found {
+			if _, there, found := c.lent(ctx, source.Name); found {
 				for name := range sqlscan.DottedNames(failed[source.Start:]) {
 					statement = splice(statement, source.Start, source.Start+name[len(name)-1].End(), there.SQL())
 					break
@@ -37,8 +37,34 @@ func borrowing[T any](ctx context.Context, c confinedConn, statement diag.Text, 
 	}
 }
 
-// lent returns the other target's relation of a name that means nothing here.
-func (c confinedConn) lent(ctx context.Context, name []string) (there graph.Relation, found bool) {
+// copySubject copies the other target's table that a statement writes or exports, if it is not here.
+func (c confinedConn) copySubject(ctx context.Context, statement diag.Text) error {
+	keywords := []string{"insert", "update", "delete", "merge", "truncate", "copy", "or", "replace", "ignore", "into", "from", "table"}
+	if !slices.Contains(keywords[:6], sqlscan.Verb(statement.Body)) {
+		return nil
+	}
+	for tokens := range sqlscan.DottedNames(statement.Body) {
+		if tokens[0].IsAny(keywords...) {
+			continue
+		}
+		var name []string
+		for _, token := range tokens {
+			name = append(name, token.Value())
+		}
+		here, there, found := c.lent(ctx, name)
+		if !found {
+			break
+		}
+		schema := graph.Relation{Database: here.Database, Schema: here.Schema}
+		_, err := c.Conn.Query(ctx, diag.Generated("create schema if not exists "+schema.SQL()+
+			"; create table if not exists "+here.SQL()+" as from "+there.SQL(), statement.ErrorAt(0, "").Pos))
+		return err
+	}
+	return nil
+}
+
+// lent returns the relation that a name means, if only the other target has it.
+func (c confinedConn) lent(ctx context.Context, name []string) (here, there graph.Relation, found bool) {
 	own, table := c.trial.Target.Database, name[len(name)-1]
 	meanings := []graph.Relation{{Database: own, Schema: "main", Name: table}}
 	if len(name) == 2 {
@@ -46,7 +72,7 @@ func (c confinedConn) lent(ctx context.Context, name []string) (there graph.Rela
 	} else if len(name) > 2 {
 		meanings = []graph.Relation{{Database: name[0], Schema: name[1], Name: table}}
 	}
-	for _, here := range meanings {
+	for _, here = range meanings {
 		database, known := c.trial.Options.Defer.Databases[here.Key().Database]
 		// Production's rows must not pass for those of a node that is on trial.
 		if !known || here.Schema == graph.LedgerSchema || c.trial.tried[here.Key()] {
@@ -58,8 +84,8 @@ func (c confinedConn) lent(ctx context.Context, name []string) (there graph.Rela
 		there = graph.Relation{Database: database.Stored.Database, Schema: here.Schema, Name: table}
 		if stored, _ := c.Lookup(ctx, there); stored != nil { // on an error the statement's own stands
 			there.Database = database.Read.Database
-			return there, true
+			return here, there, true
 		}
 	}
-	return there, false
+	return here, there, false
 }

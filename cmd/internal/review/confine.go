@@ -63,6 +63,9 @@ func (c confinedConn) confine(ctx context.Context, statement diag.Text) (diag.Te
 	if database, attaches := project.AttachmentOf(statement); attaches {
 		return c.trial.confineAttachment(statement, database)
 	}
+	if err := c.copySubject(ctx, statement); err != nil {
+		return statement, err
+	}
 	start, end := destination(statement.Body)
 	if start == end {
 		return statement, nil
