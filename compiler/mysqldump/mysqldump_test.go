@@ -54,6 +54,12 @@ func TestTypes(t *testing.T) {
 	}
 }
 
+func TestALastLineEndIsKept(t *testing.T) {
+	if got := firstColumn(t, `create table t (c int comment 'two\nlines\n')`).Get("description").Value(); got != "two\nlines\n" {
+		t.Errorf("the comment became %#v", got)
+	}
+}
+
 func TestNamesAndCommentsStayText(t *testing.T) {
 	pieces := []string{"{{", "}}", "{%", "{#", "'", `"`, "`", `\`, ": ", " #", "\n", ";", "-- ", "/*", "*/", "yes", "null", "1", "1e3", "2024-01-01", "é", "a", "~", "\t"}
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5), func(parts []string) string { return strings.Join(parts, "") })

@@ -216,7 +216,7 @@ func keySQL(names []string) string {
 
 // literal returns YAML for a value that is rendered as a template, and must come out as text.
 func literal(text string) string {
-	if jinja.HasTags(text) {
+	if jinja.HasTags(text) || strings.HasSuffix(text, "\n") { // a template loses its last line end
 		text = "{{ '" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`).Replace(text) + "' }}"
 	}
 	return scalar(text)
