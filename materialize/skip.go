@@ -32,7 +32,10 @@ func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
 		subject.Logic = fmt.Sprint(logic.Shape, logic.Items)
 	}
 	evidence := b.prover.Examine(ctx, b.conn, subject)
-	if evidence.Reason == "" && b.ledger.Get(b.node.Relation).Node != b.node.ID {
+	switch last := b.ledger.Get(b.node.Relation); {
+	case last.Trial && b.existing != nil:
+		evidence.Reason = "it was last built with --empty"
+	case evidence.Reason == "" && last.Node != b.node.ID:
 		evidence.Reason = "another node has built its relation"
 	}
 	evidence.Reason = cmp.Or(b.forced(), evidence.Reason)
@@ -78,4 +81,22 @@ func (t *transaction) remember(ctx context.Context, began int) {
 			t.prover.Failed(verdict.Node)
 		}
 	}
+}
+
+// earlierPasses finds the tests of a large incremental table that are proved for its stored rows.
+func (t *transaction) earlierPasses(ctx context.Context) map[*graph.Node]bool {
+	rows := t.evidence.Rows()
+	if !t.extend || t.node.Kind != graph.Model || t.forced() != "" || len(t.pre)+len(t.post) > 0 || t.node.Config.Header != "" || 0 <= rows && rows < testsuite.LargeRows {
+		return nil
+	}
+	passed := map[*graph.Node]bool{}
+	for _, test := range t.tests {
+		if !testsuite.Provable(test) || test.Check.Subject != t.node.ID {
+			continue
+		}
+		if compiled, err := t.Runner.scope(t.conn).Compile(ctx, test); err == nil && t.prover.Try(ctx, t.conn, test, compiled.Body).Reason == "" {
+			passed[test] = true
+		}
+	}
+	return passed
 }

@@ -29,6 +29,9 @@ type suite struct {
 	// unpublished is set where the tests read a candidate, of which no earlier pass can speak.
 	unpublished bool
 	size        testsuite.Size // of the subject
+	// added is the rows that the subject has gained since the tests in passedBefore passed.
+	added        string
+	passedBefore map[*graph.Node]bool
 }
 
 func (r *Runner) newSuite(conn engine.Conn, tests []*graph.Node) *suite {
@@ -157,21 +160,28 @@ func (s *suite) mustTest(ctx context.Context, test *graph.Node, compiled diag.Te
 
 // prove marks the tests that are sure to pass.
 func (s *suite) prove(ctx context.Context, pending []*pendingTest) {
-	var provable []*pendingTest
-	var tests []*graph.Node
-	for _, test := range pending {
-		if node := test.result.Node; testsuite.Provable(node) && (tests == nil || node.Check.Subject == tests[0].Check.Subject) {
-			provable, tests = append(provable, test), append(tests, node)
-		}
-	}
+	proveSome(pending, func(test *graph.Node) bool { return s.added != "" && s.passedBefore[test] },
+		func(tests []*graph.Node) []bool { return testsuite.ProveAdded(ctx, s.scope, tests, s.added) })
 	// Hooks aside, a relation is written once, before any test of another reads it.
 	parents := &s.parentKeys
 	if written, _ := s.engine.Writes().ByUsers(); written > 0 {
 		parents = nil
 	}
+	proveSome(pending, testsuite.Provable, func(tests []*graph.Node) []bool { return testsuite.Prove(ctx, s.scope, tests, s.size, parents) })
+}
+
+// proveSome tries one proof on the unproved tests that it suits, which must share a subject.
+func proveSome(pending []*pendingTest, suits func(*graph.Node) bool, prove func([]*graph.Node) []bool) {
+	var chosen []*pendingTest
+	var tests []*graph.Node
+	for _, test := range pending {
+		if node := test.result.Node; !test.proved && suits(node) && (tests == nil || node.Check.Subject == tests[0].Check.Subject) {
+			chosen, tests = append(chosen, test), append(tests, node)
+		}
+	}
 	if len(tests) > 0 {
-		for i, holds := range testsuite.Prove(ctx, s.scope, tests, s.size, parents) {
-			provable[i].proved = holds
+		for i, holds := range prove(tests) {
+			chosen[i].proved = holds
 		}
 	}
 }

@@ -22,12 +22,16 @@ type transaction struct {
 	committed int // on the clock of writes
 
 	suite *suite
+	// passedBefore holds the tests known to pass on the stored rows, which need look only at added.
+	passedBefore map[*graph.Node]bool
+	added        string
 	// plain is set once a proof has spoilt the transaction, so that the next try uses none.
 	plain bool
 	files *stagedFiles
 }
 
 func (t *transaction) run(ctx context.Context) error {
+	t.passedBefore = t.earlierPasses(ctx)
 	err := t.attempt(ctx)
 	if errors.Is(err, errProofAborted) {
 		t.plain = true
@@ -55,8 +59,14 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	t.suite = t.newSuite(t.conn, t.tests)
 	t.suite.read(t.node, candidate, t.size())
+	t.suite.added, t.suite.passedBefore = t.added, t.passedBefore
 	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
 		return err
+	}
+	if len(t.passedBefore) > 0 {
+		if err := t.execute(ctx, strategy.DropBatch(t.engine.Syntax())); err != nil {
+			return err
+		}
 	}
 	if err := t.keepFailures(ctx); err != nil {
 		return err
@@ -102,6 +112,9 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 		Node: t.node, Syntax: t.engine.Syntax(), Query: t.query, Target: candidate, Existing: t.existing,
 		Extend: t.extend, Batch: t.scope.Batch, Trial: t.Empty, MayRepeat: t.evidence.Repeats && len(t.pre)+len(t.post) == 0,
 		Relation: func(id string) string { return t.Runner.scope(t.conn).Ref(t.Graph.Node(id)).SQL },
+	}
+	if len(t.passedBefore) > 0 {
+		job.Added = func(rows string) { t.added = rows }
 	}
 	if writer := t.node.Config.Incremental.Writer; writer != nil {
 		job.WriteBatch = func(staged graph.Relation, fields []graph.Field) error {

@@ -69,6 +69,10 @@ func workloads() []workload {
 	unchanged := func(peers ...string) step {
 		return step{name: "unchanged", args: build, peers: peers, warmUp: true, builds: true}
 	}
+	merges := []step{
+		{name: "full-refresh", args: []string{"build", "--full-refresh"}, fresh: true, prepare: loadSources, once: true, works: allWork},
+		{name: "merge", args: build, peers: []string{"dbt"}, prepare: loadBatch, builds: true, works: allWork},
+	}
 	return []workload{
 		// This comes first because a child's peak memory, as the system counts it, is at least its parent's.
 		{"scale", func(s sizes) *project { return wide(sizes{models: 10 * s.models}) }, []step{
@@ -93,10 +97,8 @@ func workloads() []workload {
 			unchanged("dbt"),
 		}},
 		{"text-keys", func(s sizes) *project { return heavy(max(1, s.rows/2), true) }, []step{cold("dbt", "replay")}},
-		{"incremental", incremental, []step{
-			{name: "full-refresh", args: []string{"build", "--full-refresh"}, fresh: true, prepare: loadSources, once: true, works: allWork},
-			{name: "merge", args: build, peers: []string{"dbt"}, prepare: loadBatch, builds: true, works: allWork},
-		}},
+		{"incremental", incremental, merges},
+		{"landed", landed, merges},
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}
 }
@@ -119,7 +121,11 @@ func changeLeaf(_ context.Context, w *workspace, run int) error {
 }
 
 func loadSources(ctx context.Context, w *workspace, _ int) error {
-	return execute(ctx, w.dir, w.project.loads(0))
+	earlier, err := filepath.Glob(filepath.Join(w.dir, "..", "*.parquet"))
+	for _, file := range earlier {
+		err = errors.Join(err, os.Remove(file))
+	}
+	return errors.Join(err, execute(ctx, w.dir, w.project.loads(0)))
 }
 
 // loadBatch gives each run new rows. The peers start from a copy of xform's database, which

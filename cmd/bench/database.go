@@ -35,7 +35,7 @@ func withDatabase(ctx context.Context, dir, attachOptions string, use func(*sql.
 // execute writes to a project's database as a loader would, in a format that every peer reads.
 func execute(ctx context.Context, dir, script string) error {
 	return withDatabase(ctx, dir, "storage_version 'v1.4.0'", func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, script+"; checkpoint")
+		_, err := db.ExecContext(ctx, strings.ReplaceAll(script, "$DIR", dir)+"; checkpoint")
 		return err
 	})
 }

@@ -41,6 +41,8 @@ func targets() []target {
 		faster("cold build", "text-keys", "cold", "replay", 1),
 		itself("merge", "incremental", "merge", "full-refresh", "full refresh", 90, 0),
 		faster("merge", "incremental", "merge", "dbt", 2),
+		itself("merge", "landed", "merge", "full-refresh", "full refresh", 90, 0),
+		faster("merge", "landed", "merge", "dbt", 2),
 		faster("compile", "scale", "compile", "dbt2", 10),
 		itself("compile, growth", "scale", "compile", "compile-tenth", "a tenth of the models", 0, 12),
 		{work: "compile, peak memory", workload: "scale", step: "compile", atMost: 1 << 30},

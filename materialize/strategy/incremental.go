@@ -42,6 +42,9 @@ func (j Job) increment() Plan {
 	return j.stage(j.batchOnly(j.Query), j.Node.Config.Incremental.OnSchemaChange, func(rows batch) Plan {
 		config := &j.Node.Config
 		parts := config.UniqueKey
+		if j.Added != nil && j.takesWhole(rows) {
+			j.Added(rows.sql)
+		}
 		switch strategy := config.Incremental.Strategy; {
 		case j.Trial:
 			return nil
@@ -61,6 +64,13 @@ func (j Job) increment() Plan {
 		}
 		return j.unlessRepeated(rows, parts, func() Plan { return j.deleteInsert(rows, parts) })
 	})
+}
+
+// takesWhole reports whether every row that the table gains or changes becomes a row of the batch.
+func (j Job) takesWhole(rows batch) bool {
+	config := &j.Node.Config.Incremental
+	return j.WriteBatch == nil && !rows.altered && len(rows.fields) == len(rows.stored) &&
+		len(config.UpdateColumns)+len(config.ExcludeColumns)+config.UpdateExpressions.Len() == 0
 }
 
 func (j Job) insert(rows batch) Step {

@@ -28,6 +28,9 @@ type Job struct {
 	Trial bool
 	// MayRepeat says that the inputs are as they were, so that the batch may change nothing.
 	MayRepeat bool
+	// Added, if set, is given the SQL of a batch whose rows the table takes whole. The batch then
+	// stays until DropBatch.
+	Added func(rows string)
 	// Relation gives the SQL that reads another node.
 	Relation func(id string) string
 	// WriteBatch, if set, is the project's own way to add the staged rows to Target.

@@ -7,6 +7,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/materialize/engine"
 )
 
 // nullType is the type of a column that holds nothing but the literal NULL.
@@ -32,7 +33,16 @@ func (j Job) stage(query diag.Text, policy graph.SchemaPolicy, write func(batch)
 			return append(plan, later(func() Plan { return write(f.batch(stored)) })), err
 		}), nil
 	})
-	return join(Plan{{SQL: j.Syntax.CreateScratch(scratch, query)}}, fit, Plan{statement("drop table %s", scratch.SQL())})
+	plan := append(Plan{{SQL: j.Syntax.CreateScratch(scratch, query)}}, fit...)
+	if j.Added != nil {
+		return plan
+	}
+	return append(plan, DropBatch(j.Syntax)...)
+}
+
+// DropBatch frees the staged rows.
+func DropBatch(syntax engine.Syntax) Plan {
+	return Plan{statement("drop table %s", syntax.Scratch("batch").SQL())}
 }
 
 // later is a step that plans only once the steps before it have run.
