@@ -4,18 +4,22 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/manifest"
 )
 
 // writeArtifact replaces a file in the target folder whole, so that no reader sees half of one.
-func (s *session) writeArtifact(name string, write func(io.Writer) error) error {
+func (s *session) writeArtifact(name string, write func(io.Writer) error) (err error) {
+	defer func() { err = s.explainUnwritable(err) }()
 	if !s.args.on("write_json") {
 		return nil
 	}
@@ -38,6 +42,16 @@ func (s *session) writeArtifact(name string, write func(io.Writer) error) error 
 	return os.Rename(partial, path)
 }
 
+// explainUnwritable says what to do where err is a refusal to write an artifact.
+func (s *session) explainUnwritable(err error) error {
+	refusal, ok := errors.AsType[*fs.PathError](err)
+	if !ok || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+		return err
+	}
+	return diag.Errorf(diag.Pos{}, "cannot write in %s: %v", filepath.Dir(refusal.Path), refusal.Err).
+		WithHint("choose a folder other than %s with --target-path", s.project.Relative(s.project.TargetPath))
+}
+
 func (s *session) writeManifest(results []*graph.Result) error {
 	compiled := make(map[string]string, len(results))
 	for _, result := range results {
@@ -47,7 +61,7 @@ func (s *session) writeManifest(results []*graph.Result) error {
 	}
 	return s.writeArtifact("manifest.json", func(w io.Writer) error {
 		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled,
-			State: s.outline().Encode(s.project.Target.Name)})
+			State: s.outline().Encode(s.project.Target.Name, s.project.Redact)})
 	})
 }
 
@@ -80,7 +94,7 @@ func (s *session) writeCompiled(results []*graph.Result) error {
 			return os.WriteFile(path, []byte(s.project.Redact(result.SQL)), 0o666)
 		})
 	}
-	return work.Wait()
+	return s.explainUnwritable(work.Wait())
 }
 
 // compiledPath keeps a node's own path if its file holds nothing else, and otherwise makes a

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"xform/cmd/internal/report"
@@ -41,8 +42,16 @@ func (s *session) printDataformGraph() error {
 	if s.program == nil {
 		return err
 	}
+	var selected []*graph.Node
+	if err == nil && slices.ContainsFunc([]string{"select", "models", "exclude", "selector", "actions", "tags"}, s.args.on) {
+		selection, err := s.selectNodes(graph.Model, graph.Test)
+		if err != nil {
+			return err
+		}
+		selected = append([]*graph.Node{}, selection.Nodes...)
+	}
 	var out strings.Builder
-	if err := s.program.Dataform.WriteJSON(&out); err != nil {
+	if err := s.program.Dataform.WriteJSON(&out, selected); err != nil {
 		return err
 	}
 	s.report.Print(strings.TrimSuffix(out.String(), "\n"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"xform/cmd/internal/production"
 	"xform/compiler"
@@ -97,6 +98,9 @@ func (s *session) deferredTarget(name, folder string) (*project.Target, map[stri
 		return &other.Project.Target, state.Relations(other.Graph), nil
 	}
 	saved, err := s.savedState(folder)
+	if err == nil {
+		err = s.unmask(saved, cmp.Or(name, saved.Target))
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -109,6 +113,27 @@ func (s *session) deferredTarget(name, folder string) (*project.Target, map[stri
 		return nil, nil, err
 	}
 	return &other.Target, saved.Relations, nil
+}
+
+// unmask takes the relations whose saved names hide a secret from the project, compiled for target.
+func (s *session) unmask(saved *state.Saved, target string) error {
+	var current map[string]graph.Relation
+	for id, relation := range saved.Relations {
+		if !strings.Contains(relation.SQL(), project.Mask) {
+			continue
+		}
+		if current == nil {
+			other, err := s.compileFor(target)
+			if err != nil {
+				return err
+			}
+			current = state.Relations(other.Graph)
+		}
+		if saved.Relations[id] = current[id]; current[id].Name == "" {
+			delete(saved.Relations, id)
+		}
+	}
+	return nil
 }
 
 // loadFor loads the project for another target, whose secrets the output then hides too.

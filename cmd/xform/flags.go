@@ -61,13 +61,18 @@ func (f flag) variable() string { return "DBT_" + strings.ToUpper(f.argumentKey(
 func (f flag) read(parsed *cli.Context) (v any, set bool, err error) {
 	var given string
 	source := "--" + f.name
+	variable := f.variable()
+	// dbt 1.11 has a second name for each variable, and prefers it.
+	if newer := "DBT_ENGINE" + strings.TrimPrefix(variable, "DBT"); os.Getenv(newer) != "" {
+		variable = newer
+	}
 	switch {
 	case parsed.IsSet(f.name) && f.kind == list:
 		return value.Strings(parsed.StringSlice(f.name)), true, nil
 	case parsed.IsSet(f.name):
 		given = parsed.String(f.name)
-	case f.env && os.Getenv(f.variable()) != "":
-		source, given = f.variable(), os.Getenv(f.variable())
+	case f.env && os.Getenv(variable) != "":
+		source, given = variable, os.Getenv(variable)
 	default:
 		return nil, false, nil
 	}

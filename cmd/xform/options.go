@@ -27,7 +27,8 @@ func commonFlags() []flag {
 		{name: "assertion-schema", kind: text}, {name: "database-suffix", kind: text}, {name: "disable-assertions"},
 		{name: "schema-suffix", kind: text, usage: "Dataform: a `suffix` for each schema"},
 		{name: "table-prefix", kind: text, usage: "Dataform: a `prefix` for each table"},
-		{name: "timeout", kind: text, usage: "stop after this `duration`, such as 10m"},
+		{name: "timeout", kind: text, usage: "stop after this `duration`, such as 10m; in a Dataform project it limits only compiling"},
+		{name: "execution-timeout", kind: text, usage: "Dataform: stop after this `duration`"},
 	}
 	// These tune dbt's caches, log file and telemetry. xform has none, so each is already met.
 	for _, name := range []string{
@@ -37,6 +38,10 @@ func commonFlags() []flag {
 		flags = append(flags, flag{name: name})
 	}
 	for _, name := range []string{"log-path", "log-format-file", "log-level-file", "log-file-max-bytes", "printer-width", "partial-parse-file-path"} {
+		flags = append(flags, flag{name: name, kind: text})
+	}
+	// These tell Dataform how to reach and bill BigQuery, which xform never does.
+	for _, name := range []string{"credentials", "job-prefix", "job-labels", "default-reservation"} {
 		flags = append(flags, flag{name: name, kind: text})
 	}
 	return flags
@@ -51,10 +56,10 @@ func selectionFlags(more ...flag) []flag {
 		{name: "resource-type", aliases: []string{"resource-types"}, key: "resource_types", kind: list, env: true, usage: "keep only these `types` of node"},
 		{name: "exclude-resource-type", aliases: []string{"exclude-resource-types"}, key: "exclude_resource_types", kind: list, env: true, usage: "leave out these `types` of node"},
 		{name: "state", kind: text, env: true, usage: "the `folder` of an earlier run's artifacts"},
-		{name: "actions", kind: list, usage: "Dataform: select these `actions`"},
-		{name: "tags", kind: list, usage: "Dataform: select these `tags`"},
-		{name: "include-deps", usage: "Dataform: add what the selection depends on"},
-		{name: "include-dependents", usage: "Dataform: add what depends on the selection"},
+		{name: "actions", aliases: []string{"output-actions"}, kind: list, usage: "Dataform: select these `actions`"},
+		{name: "tags", aliases: []string{"output-tags"}, kind: list, usage: "Dataform: select these `tags`"},
+		{name: "include-deps", aliases: []string{"output-include-deps"}, usage: "Dataform: add what the selection depends on"},
+		{name: "include-dependents", aliases: []string{"output-include-dependents"}, usage: "Dataform: add what depends on the selection"},
 	}, deferFlags(), more)
 }
 

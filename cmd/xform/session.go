@@ -31,6 +31,7 @@ type session struct {
 	given    map[string]bool // the keys that the command line or the environment set
 	argument string
 	report   *report.Reporter
+	timeout  *time.Timer // of --timeout
 
 	invocation project.Invocation
 	project    *project.Project
@@ -97,16 +98,28 @@ func (s *session) readFlags(parsed *cli.Context) error {
 }
 
 func (s *session) withTimeout(run func(*session) error) error {
-	if limit := s.args.text("timeout"); limit != "" {
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	defer cancel(nil)
+	s.ctx = ctx
+	for _, name := range []string{"timeout", "execution-timeout"} {
+		limit := s.args.text(flag{name: name}.argumentKey())
+		if limit == "" {
+			continue
+		}
 		duration, err := time.ParseDuration(limit)
 		if err != nil {
-			return fmt.Errorf("--timeout must be a duration such as 90s or 10m, not '%s'", limit)
+			return fmt.Errorf("--%s must be a duration such as 90s or 10m, not '%s'", name, limit)
 		}
-		ctx, cancel := context.WithTimeoutCause(s.ctx, duration, errors.New("stopped by --timeout"))
-		defer cancel()
-		s.ctx = ctx
+		timer := time.AfterFunc(duration, func() { cancel(errors.New("stopped by --" + name)) })
+		if name == "timeout" {
+			s.timeout = timer
+		}
 	}
-	return run(s)
+	err := run(s)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 func (s *session) configureReport() {
@@ -170,6 +183,9 @@ func (s *session) compile() (err error) {
 		}
 	}
 	s.program, err = compiler.Compile(s.ctx, s.project)
+	if s.timeout != nil && s.isDataform() {
+		s.timeout.Stop() // there it limits only compiling
+	}
 	var all diag.List
 	all.Add(err)
 	all.Add(s.warn(s.program.Warnings...))
@@ -219,6 +235,14 @@ func (s *session) engine() (engine.Engine, error) {
 	}
 	s.database = duckdb.New(s.project.Target)
 	return s.database, err
+}
+
+func (s *session) connect() (engine.Conn, error) {
+	database, err := s.engine()
+	if err != nil {
+		return nil, err
+	}
+	return database.Connect(s.ctx)
 }
 
 func (s *session) closeDatabase() error {

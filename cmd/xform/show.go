@@ -35,6 +35,10 @@ func show(s *session) error {
 	if len(nodes) == 0 {
 		return s.nothingSelected()
 	}
+	if at := slices.IndexFunc(nodes, func(node *graph.Node) bool { return node.Config.Materialized == graph.Script }); at >= 0 {
+		return diag.Errorf(nodes[at].Pos, "%s is an operation, so it has no query to show", nodes[at].Name).
+			WithHint("read what it made with --inline, or see its SQL with `xform compile`")
+	}
 	runner, err := s.runner(nodes, s.report.ObserveLogs)
 	if err != nil {
 		return err

@@ -106,7 +106,7 @@ func TestJSONKeepsDataformsNames(t *testing.T) {
 	c := setup{options: flags, schema: "ann"}.build(t, shop+"-- definitions/where.sqlx --\nselect '${database()}.${schema()}'")
 	c.wantSQL("model.demo.where", "select 'db.shop_ann'")
 	var out strings.Builder
-	must(t, c.WriteJSON(&out))
+	must(t, c.WriteJSON(&out, nil))
 	var printed map[string]any
 	must(t, json.Unmarshal([]byte(out.String()), &printed))
 	contains(t, fmt.Sprint(printed["operations"]), "queries:[select 'cloud.shop'\n]", "target:map[database:cloud name:p_where schema:shop]")

@@ -9,11 +9,17 @@ import (
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/value"
 )
 
 // WriteJSON writes the compiled graph as Dataform's CLI prints it, under Dataform's own names.
-func (f *Frontend) WriteJSON(w io.Writer) error {
+// Unless selected is nil, it leaves out the other tables, operations and assertions.
+func (f *Frontend) WriteJSON(w io.Writer, selected []*graph.Node) error {
+	wanted := map[string]bool{}
+	for _, node := range selected {
+		wanted[node.ID] = true
+	}
 	s := f.live
 	if len(s.actions) > 0 && (s.reads.names || f.variants.live.naming != f.variants.printed.naming) {
 		s = f.under(f.variants.printed)
@@ -21,7 +27,13 @@ func (f *Frontend) WriteJSON(w io.Writer) error {
 	lists := map[string][]any{}
 	for _, a := range s.actions {
 		list, entry := s.actionJSON(a)
-		lists[list], lists["targets"] = append(lists[list], entry), append(lists["targets"], a.shownTarget(a.final).json())
+		listed := selected == nil || wanted[a.id]
+		if listed || a.kind == declaration || a.kind == unitTest {
+			lists[list] = append(lists[list], entry)
+		}
+		if listed {
+			lists["targets"] = append(lists["targets"], a.shownTarget(a.final).json())
+		}
 	}
 	compiled := value.NewDict()
 	for _, list := range []string{"tables", "operations", "assertions", "declarations", "tests"} {

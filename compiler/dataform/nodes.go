@@ -81,7 +81,7 @@ func (f *Frontend) makeNode(a *action) *graph.Node {
 	pkg := f.project.Root.Name
 	node := &graph.Node{
 		ID: a.id, Kind: a.kind.resource(), Name: a.declared.name, Package: pkg, Path: a.fileName(), Pos: a.pos,
-		Relation: f.live.relation(a), Description: a.text("description"), Tags: distinct(a.texts("tags")),
+		Relation: f.live.relation(a), Project: a.final.database, Description: a.text("description"), Tags: distinct(a.texts("tags")),
 		Template:    template{f, a, queryPart},
 		Fingerprint: sync.OnceValue(func() graph.Fingerprint { return f.fingerprint(a) }),
 		Details:     func() *value.Dict { return f.details(a) },

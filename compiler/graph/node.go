@@ -42,6 +42,7 @@ type Node struct {
 	Pos        diag.Pos // the definition; its file's path is relative to the project
 	DependsOn  []string // IDs, without repeats
 	Relation   Relation // where it is stored, or a test's failing rows are
+	Project    string   // Dataform's name for Relation.Database
 	SourceName string   // of a source's table
 	Version    any      // of a versioned model: int, float64 or string
 	Latest     any      // the model's latest version

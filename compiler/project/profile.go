@@ -128,9 +128,15 @@ func (p *Project) chooseOutput(r *reader, profile *yamldoc.Node) *yamldoc.Node {
 	return nil
 }
 
-// defaultDatabase is the project's name, unless DuckDB keeps that for itself.
+// defaultDatabase is the project's name, unless DuckDB keeps that for itself or Dataform's default
+// schema has it, which would make every `schema.table` ambiguous.
 func (p *Project) defaultDatabase() string {
-	if isReservedDatabase(p.Root.Name) {
+	var schema string
+	if p.DataformSettings != nil {
+		settings, _ := yamldoc.Parse(p.DataformSettings) // Dataform's front end reports its faults
+		schema = cmp.Or(settings.Get("defaultDataset").Text(), settings.Get("defaultSchema").Text())
+	}
+	if isReservedDatabase(p.Root.Name) || strings.EqualFold(p.Root.Name, schema) {
 		return p.Root.Name + "_db"
 	}
 	return p.Root.Name

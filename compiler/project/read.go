@@ -33,6 +33,9 @@ func (pkg *Package) Read(path string) (*diag.File, error) {
 		return nil, unreadable(pkg.Prefix+path, err)
 	}
 	file := &diag.File{Path: pkg.Prefix + path, Text: strings.ReplaceAll(string(text), "\r\n", "\n")}
+	if !strings.Contains(strings.TrimRight(file.Text, "\n"), "\n") {
+		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
+	}
 	if !utf8.ValidString(file.Text) {
 		offset := firstInvalid(file.Text)
 		file.Text = strings.ToValidUTF8(file.Text, "\uFFFD")

@@ -26,7 +26,9 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 	}
 	r.checkOutputKeys(output)
 	spelled := cmp.Or(r.text(output.Get("path")), inMemory)
-	t.Path = p.locate(r, output.Get("path"), spelled)
+	if t.Path = p.locate(r, output.Get("path"), spelled); strings.HasPrefix(t.Path, inMemory) {
+		t.Path = inMemory // the engine would take ":memory:name" for a file
+	}
 	t.Schema = cmp.Or(r.text(output.Get("schema")), "main")
 	t.Threads = cmp.Or(p.Options.Threads, r.threads(output.Get("threads")))
 	t.Config = map[string]string{}

@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -58,7 +59,8 @@ func actionNames(node *graph.Node) []string {
 	if r.Name == "" {
 		return []string{node.Name}
 	}
-	return []string{node.Name, r.Name, r.Schema + "." + r.Name, r.Database + "." + r.Schema + "." + r.Name}
+	inSchema := r.Schema + "." + r.Name
+	return []string{node.Name, r.Name, inSchema, r.Database + "." + inSchema, cmp.Or(node.Project, r.Database) + "." + inSchema}
 }
 
 func matchAction(pattern string) predicate {

@@ -114,6 +114,9 @@ func (e *evaluator) plan(selection *Selection) *expression {
 			return e.widened(definitions.expression(selection.Default, diag.Pos{}))
 		}
 	}
+	if !selects && (r.IncludeDeps || r.IncludeDependents) {
+		e.messages.Add(diag.Errorf(diag.Pos{}, "--include-deps and --include-dependents need a selection to widen").WithHint("add --actions, --tags or --select"))
+	}
 	included := &expression{operator: everything}
 	if selects {
 		included = parseFlag(r.Select, e.mode, &e.messages)

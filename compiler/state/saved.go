@@ -29,8 +29,9 @@ type encoded struct {
 	Nodes map[string][]string `json:"nodes"`
 }
 
-// Encode returns the outline as text for manifest.json. target names the profile's target.
-func (o *Outline) Encode(target string) string {
+// Encode returns the outline as text for manifest.json. target names the profile's target, and
+// redact masks the secrets in relations' names.
+func (o *Outline) Encode(target string, redact func(string) string) string {
 	out := value.AppendJSON(make([]byte, 0, 160*len(o.definitions)), value.NewDict("format", format, "target", target))
 	out = append(out[:len(out)-1], `,"nodes":{`...)
 	for i, node := range o.graph.Nodes {
@@ -40,7 +41,7 @@ func (o *Outline) Encode(target string) string {
 		out = value.AppendJSONString(append(value.AppendJSONString(out, node.ID), ":["...), string(o.definitions[i]))
 		if isStored(node) {
 			for _, part := range [...]string{node.Relation.Database, node.Relation.Schema, node.Relation.Name} {
-				out = value.AppendJSONString(append(out, ','), part)
+				out = value.AppendJSONString(append(out, ','), redact(part))
 			}
 		}
 		out = append(out, ']')

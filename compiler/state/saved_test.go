@@ -23,7 +23,7 @@ func outlineOf(t testing.TB, body string) *Outline {
 func manifestOf(t testing.TB, outline *Outline) string {
 	text, err := json.Marshal(map[string]any{
 		"disabled": nil, // another tool has sorted the keys
-		"metadata": metadata{Schema: manifest.ManifestSchema, Env: map[string]string{manifest.StateKey: outline.Encode("prod")}},
+		"metadata": metadata{Schema: manifest.ManifestSchema, Env: map[string]string{manifest.StateKey: outline.Encode("prod", strings.Clone)}},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"regexp"
 	"sort"
 	"strings"
 	"unicode"
@@ -20,6 +21,7 @@ func (s *source) syntaxError(err error) error {
 	content := strings.TrimLeft(line, " ")
 	column := len(line) - len(content)
 	hint := "check the indentation from this line on, and quote values that hold ': ' or start with '{{'"
+	wideSpace := misplacedSpace(s.file.Text[:start+len(line)], start)
 	switch {
 	case strings.HasPrefix(text, "unknown anchor '"):
 		name, _, _ := strings.Cut(strings.TrimPrefix(text, "unknown anchor '"), "'")
@@ -30,10 +32,24 @@ func (s *source) syntaxError(err error) error {
 		hint = "remove the invisible character"
 	case strings.Contains(text, "tab character") || strings.HasPrefix(content, "\t"):
 		hint = "indent with spaces, not tabs"
+	case wideSpace >= 0:
+		start, column = wideSpace, 0
+		hint = "this only looks like a space: type an ordinary one in its place"
 	case strings.Contains(text, "end of stream"):
 		hint = "close the quotes that open on this line"
 	}
 	return diag.Errorf(s.file.At(start+max(column, 0)), "invalid YAML: %s", text).WithHint("%s", hint)
+}
+
+// misplacedSpace returns the offset of a no-break or full-width space where YAML needs a plain one,
+// in the line at start or the one before it, or else -1.
+func misplacedSpace(text string, start int) int {
+	from := strings.LastIndexByte(text[:max(start-1, 0)], '\n') + 1
+	found := regexp.MustCompile(`(?m)^ *(?:-|(?:- )?[\w+-]+:)?([\x{A0}\x{3000}])`).FindStringSubmatchIndex(text[from:])
+	if found == nil {
+		return -1
+	}
+	return from + found[2]
 }
 
 // faultyLine returns the line that brings err about, and its offset. The parser names only the

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
 )
 
 // Problems explains each result that failed or warned.
@@ -38,16 +40,39 @@ func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
 }
 
 func howToSeeRows(g *graph.Graph, test *graph.Result, built map[string]*graph.Result) string {
-	stored := fmt.Sprintf("xform show --limit -1 --inline 'from %s'", test.Node.Relation)
+	stored := "xform show --limit -1 --inline " + shellWord("from "+shortSQL(test.Node.Relation))
 	if test.Stored {
 		return "see all the rows with `" + stored + "`"
 	}
 	for _, parent := range g.Parents(test.Node) {
 		if result := built[parent.ID]; result != nil && result.Status.Failed() {
-			return fmt.Sprintf("to see all the rows, run `xform build --select %s --store-failures`, then `%s`", parent.Name, stored)
+			return fmt.Sprintf("to see all the rows, run `xform build --select %s --store-failures`, then `%s`", selectorWord(parent), stored)
 		}
 	}
-	return fmt.Sprintf("see all the rows with `xform show --limit -1 --select %s`", test.Node.Name)
+	return fmt.Sprintf("see all the rows with `xform show --limit -1 --select %s`", selectorWord(test.Node))
+}
+
+// shortSQL names a relation with no more quotes than it needs.
+func shortSQL(relation graph.Relation) string {
+	if sqlscan.IsPlainName(relation.Schema) && sqlscan.IsPlainName(relation.Name) {
+		return relation.String()
+	}
+	return graph.Relation{Schema: relation.Schema, Name: relation.Name}.SQL()
+}
+
+// selectorWord selects a node by name, with a wildcard for each character that would end the name.
+func selectorWord(node *graph.Node) string {
+	return shellWord(strings.NewReplacer(" ", "?", ",", "?", ":", "?", "[", "?", "]", "?").Replace(node.Name))
+}
+
+// shellWord quotes text if a shell would not pass it on as it is.
+func shellWord(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
+	}) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }

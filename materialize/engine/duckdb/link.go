@@ -66,6 +66,15 @@ func (l *link) interruptOn(ctx context.Context) (finish func()) {
 	}
 }
 
+const (
+	syntaxHint     = "check the SQL just before this point; `xform compile` shows the whole query"
+	unwritableHint = "DuckDB writes both the file and its folder; only to read, give the target `config_options: {access_mode: read_only}`"
+)
+
+func isUnwritable(problem string) bool {
+	return strings.Contains(problem, "Permission denied") || strings.Contains(problem, "Read-only file system")
+}
+
 // explain turns DuckDB's error into a message at the user's line.
 func explain(sql diag.Text, reported string) error {
 	var problem struct {
@@ -88,10 +97,12 @@ func explain(sql diag.Text, reported string) error {
 		message.Cause = engine.ErrConflict
 	case strings.Contains(lower, "no space left") || strings.Contains(lower, "file too large") || strings.Contains(lower, "quota exceeded"):
 		message.Hint = "the disk is full: free some space and run again; what was published is intact"
+	case strings.Contains(lower, ".wal") && isUnwritable(text):
+		message.Hint = unwritableHint
 	case problem.Type == "Out of Memory":
 		message.Hint = "raise memory_limit under the profile's settings, or run with --threads 1"
 	case hint == "" && problem.Type == "Parser":
-		message.Hint = "check the SQL just before this point; `xform compile` shows the whole query"
+		message.Hint = syntaxHint
 	}
 	return message
 }

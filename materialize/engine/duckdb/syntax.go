@@ -25,34 +25,49 @@ func (syntax) ReplaceTable(table graph.Relation, query diag.Text) diag.Text {
 	return createAs("table", table, query)
 }
 
-func (syntax) ReplaceView(view graph.Relation, query diag.Text) diag.Text {
-	return createAs("view", view, withoutCatalog(query, view.Database))
+func (s syntax) ReplaceView(view graph.Relation, query diag.Text) diag.Text {
+	return createAs("view", view, s.namesInView(query, view.Database))
 }
 
 func createAs(kind string, relation graph.Relation, query diag.Text) diag.Text {
 	return diag.Surround("create or replace "+kind+" "+relation.SQL()+" as (\n", query, "\n)")
 }
 
-// withoutCatalog drops database from the quoted three-part names in a view's query, so that the
-// view still works when its file is attached under another name.
-func withoutCatalog(query diag.Text, database string) diag.Text {
+// namesInView respells the names in a view's query that start with the view's own database. That
+// part is dropped, so that the view still works when its file is attached under another name.
+func (s syntax) namesInView(query diag.Text, database string) diag.Text {
 	var out diag.Builder
 	tokens := slices.Collect(sqlscan.Tokens(query.Body))
-	quoted, done := sqlscan.QuoteName(database), 0
-	for i := 0; i+4 < len(tokens); i++ {
-		if tokens[i].Text != quoted || i > 0 && tokens[i-1].Is(".") || !tokens[i+1].Is(".") || !tokens[i+3].Is(".") ||
-			tokens[i+2].Kind != sqlscan.QuotedName || tokens[i+4].Kind != sqlscan.QuotedName {
+	catalogs, done := s.catalogs(), 0
+	for i := 1; i+4 < len(tokens); i++ {
+		before, first, schema, name := tokens[i-1], tokens[i], tokens[i+2], tokens[i+4]
+		if !tokens[i+1].Is(".") || !tokens[i+3].Is(".") || before.Is(".") || !first.IsName() || !schema.IsName() ||
+			graph.FoldName(first.Value()) != graph.FoldName(database) {
 			continue
 		}
-		// DuckDB finds "x"."t" ambiguous where x is both a catalog and a schema.
-		if schema := graph.FoldName(tokens[i+2].Value()); schema == graph.FoldName(database) || schema == "temp" || schema == "system" {
-			continue
+		quoted := first.Kind == sqlscan.QuotedName && schema.Kind == sqlscan.QuotedName && name.Kind == sqlscan.QuotedName
+		switch ambiguous := slices.Contains(catalogs, graph.FoldName(schema.Value())); {
+		case ambiguous && (quoted || before.IsAny("from", "join")):
+			// "x"."t" is ambiguous where x is both a catalog and a schema, so the name must stay
+			// whole. DuckDB 2.0 itself drops the database once, so it is written twice.
+			out.Append(query.Slice(done, schema.Start))
+			done = first.Start
+		case quoted:
+			out.Append(query.Slice(done, first.Start))
+			done = schema.Start
 		}
-		out.Append(query.Slice(done, tokens[i].Start))
-		done = tokens[i+2].Start
 	}
 	out.Append(query.Slice(done, len(query.Body)))
 	return out.Text()
+}
+
+// catalogs returns the folded names of the databases that are open.
+func (s syntax) catalogs() []string {
+	names := []string{"temp", "system"}
+	for _, database := range s.target.Databases() {
+		names = append(names, graph.FoldName(database.Name))
+	}
+	return names
 }
 
 func (syntax) AlterType(table graph.Relation, column, sqlType string) string {
