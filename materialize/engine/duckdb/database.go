@@ -137,10 +137,20 @@ func (d *Database) newLink(ctx context.Context, setup []diag.Text) (*link, error
 	for _, statement := range append(append([]diag.Text{own}, setup...), d.target.Settings...) {
 		if err := whileLocked(ctx, func() error { return l.run(ctx, statement, func(*mapping.Result) {}) }); err != nil {
 			l.close()
-			return nil, err
+			return nil, atSetting(statement, err)
 		}
 	}
 	return l, nil
+}
+
+// atSetting points an error at the line of the profile from which statement was made.
+func atSetting(statement diag.Text, err error) error {
+	pos, _ := statement.Locate(0)
+	placed := diag.Wrap(pos, err)
+	if placed.Hint == syntaxHint {
+		placed.Hint = "" // the user wrote no SQL
+	}
+	return placed
 }
 
 func (d *Database) open(ctx context.Context) error {
@@ -160,6 +170,9 @@ func (d *Database) open(ctx context.Context) error {
 		}
 	}
 	if filepath.IsAbs(d.target.Path) {
+		if strings.Contains(d.target.Path, "?") {
+			return diag.Errorf(d.target.Pos, "cannot open %s: DuckDB reads what follows '?' as options", d.target.Path).WithHint("rename the file or the folder")
+		}
 		if err := os.MkdirAll(filepath.Dir(d.target.Path), 0o777); err != nil {
 			return diag.Wrap(d.target.Pos, err)
 		}
@@ -168,7 +181,11 @@ func (d *Database) open(ctx context.Context) error {
 		var problem string
 		d.created = !d.Exists() || d.target.Path == ":memory:"
 		if mapping.OpenExt(d.target.Path, &d.handle, config, &problem) != mapping.StateSuccess {
-			return diag.Errorf(d.target.Pos, "cannot open %s: %s", d.target.Path, problem)
+			failure := diag.Errorf(d.target.Pos, "cannot open %s: %s", d.target.Path, problem)
+			if isUnwritable(problem) {
+				failure.Hint = unwritableHint
+			}
+			return failure
 		}
 		return nil
 	})
