@@ -36,11 +36,7 @@ func debug(s *session) error {
 	}
 	s.report.Note(fmt.Sprintf("project:  %s in %s\nprofile:  %s\ntarget:   %s\npath:     %s\ndatabase: %s\nschema:   %s",
 		s.project.Root.Name, s.project.Dir, profile, target.Name, target.Path, target.Database, target.Schema))
-	database, err := s.engine()
-	if err != nil {
-		return err
-	}
-	conn, err := database.Connect(s.ctx)
+	conn, err := s.connect()
 	if err != nil {
 		return err
 	}

@@ -46,11 +46,7 @@ func diff(s *session) error {
 	if err != nil {
 		return err
 	}
-	database, err := s.engine()
-	if err != nil {
-		return err
-	}
-	conn, err := database.Connect(s.ctx)
+	conn, err := s.connect()
 	if err != nil {
 		return err
 	}

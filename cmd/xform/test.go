@@ -27,11 +27,7 @@ func testCommand() command {
 // withoutUnbuilt leaves out the assertions of tables that do not exist yet, because Dataform's
 // `test` needs none to be built.
 func (s *session) withoutUnbuilt(tests []*graph.Node) ([]*graph.Node, error) {
-	database, err := s.engine()
-	if err != nil {
-		return nil, err
-	}
-	conn, err := database.Connect(s.ctx)
+	conn, err := s.connect()
 	if err != nil {
 		return nil, err
 	}
