@@ -82,7 +82,9 @@ func (b *build) runBatch(ctx context.Context, batch graph.Batch, first, last boo
 		post = b.node.Config.PostHooks
 	}
 	whole, through := b.result, b.record.Through
-	defer func() { whole.SQL, whole.Rendered, b.result = b.result.SQL, whole.Started, whole }()
+	defer func() {
+		whole.SQL, whole.Reason, whole.Rendered, b.result = b.result.SQL, b.result.Reason, whole.Started, whole
+	}()
 	routine := !b.Empty && b.EventTime == (graph.Batch{})
 	if !b.Empty && !batch.Start.After(through) && batch.End.After(through) || through.IsZero() && routine {
 		// The batch that holds the present has more rows to come.

@@ -20,8 +20,11 @@ type Witness interface {
 	// ViewSQL returns a view's definition, or ErrForeign.
 	ViewSQL(ctx context.Context, view graph.Relation) (string, error)
 	// Definitions returns the SQL behind each macro and type that users have added, by folded name.
+	// It has the tables with a collation too, which no digest of rows shows.
 	// A function that may give another result each time is defined by a call of one that does.
 	Definitions(ctx context.Context) (map[string]string, error)
+	// Settings returns users' SQL so far that may change what a statement on this connection means.
+	Settings() string
 	// Glob returns the files that a reader of pattern would read.
 	Glob(ctx context.Context, pattern string) ([]string, error)
 }
@@ -51,6 +54,7 @@ type Writes struct {
 	// users is the time of the last write by users' SQL, which may also have touched files.
 	users, definitions int
 	settings           []string
+	open               int // users' writes that may be visible before they are noted
 }
 
 // Now returns the time of the last write.
@@ -63,6 +67,27 @@ func (w *Writes) Now() int {
 // Relation notes that xform wrote a relation.
 func (w *Writes) Relation(relation graph.Relation) {
 	w.note(func() { w.last[relation.Key()] = w.clock })
+}
+
+// Begin notes that users' SQL is about to write. The function that it returns is Statement, to be
+// called once the write is committed or undone.
+func (w *Writes) Begin(names []string) (end func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.open++
+	return func() {
+		w.Statement(names)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.open--
+	}
+}
+
+// Quiet reports whether every write by users' SQL so far has been noted.
+func (w *Writes) Quiet() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.open == 0
 }
 
 // Statement notes users' SQL that may have written whatever has one of the folded names, or,
@@ -111,6 +136,13 @@ func (w *Writes) Since(relation graph.Relation, time int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return max(w.all, w.last[key], w.last[graph.Relation{Name: key.Name}]) > time
+}
+
+// BuiltSince is Since for xform's own writes alone.
+func (w *Writes) BuiltSince(relation graph.Relation, time int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.last[relation.Key()] > time
 }
 
 // ByUsers returns when users' SQL last wrote anything, and last defined a macro or a type.

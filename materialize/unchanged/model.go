@@ -21,10 +21,12 @@ type modelFact struct {
 	Config  string            `json:"config"`
 	Inputs  map[string]string `json:"inputs,omitempty"`
 	Output  string            `json:"output"`
+	Extend  bool              `json:"extend,omitempty"`
 	Seconds float64           `json:"seconds"`
 }
 
-func modelKey(node *graph.Node) string { return "model:" + node.ID }
+// modelKey has the schema in it, since several targets may share a file.
+func modelKey(node *graph.Node) string { return "model:" + node.Relation.Schema + ":" + node.ID }
 
 // Seconds returns how long a node took when it last ran, or zero.
 func (p *Prover) Seconds(node *graph.Node) float64 {
@@ -71,7 +73,8 @@ func (p *Prover) Examine(ctx context.Context, conn engine.Conn, subject Subject)
 		c.reading.doubtful("%s", always)
 		c.reading.worth = 0
 	}
-	c.fact = modelFact{SQL: hash(sqlscan.Normalize(subject.Query)), Config: p.configHash(subject), Inputs: c.reading.inputs(subject.Query + "\n" + expressions(node))}
+	c.fact = modelFact{SQL: hash(sqlscan.Normalize(subject.Query)), Config: p.configHash(subject, conn.Settings()), Extend: subject.Extend}
+	c.fact.Inputs = c.reading.inputs(subject.Query + "\n" + expressions(node))
 	if seed := node.Config.Seed; seed != nil {
 		c.fact.Inputs[node.Path] = c.reading.fileVersion(globLiteral(seed.File))
 	}
@@ -87,10 +90,16 @@ func (p *Prover) Examine(ctx context.Context, conn engine.Conn, subject Subject)
 		c.Reason = "it does not exist"
 	case !c.ranBefore:
 		c.Reason = "no earlier run is on record"
+	case c.last.SQL == "":
+		c.Reason = "its last run left no proof"
+	case subject.Extend && !c.last.Extend:
+		c.Reason = "its last run made the table, and this is the first to add to it"
 	case c.fact.SQL != c.last.SQL:
 		c.Reason = "its SQL changed"
 	case c.fact.Config != c.last.Config:
 		c.Reason = "its settings changed"
+	case strings.HasPrefix(c.fact.Inputs[changed], unhashed) || strings.HasPrefix(c.last.Inputs[changed], unhashed):
+		c.Reason = changed + " may have changed, and its rows were not compared"
 	case changed != "":
 		c.Reason = changed + " changed"
 	case !maps.Equal(c.fact.Inputs, c.last.Inputs):
@@ -108,7 +117,7 @@ func alwaysRuns(node *graph.Node) string {
 	switch strategy := config.Incremental.Strategy; {
 	case len(config.PreHooks)+len(config.PostHooks) > 0 || config.Header != "":
 		return "it has hooks"
-	case config.Materialized == graph.Script || config.Materialized == graph.Custom:
+	case config.Materialized == graph.Script || config.Materialized == graph.Custom || config.Incremental.Writer != nil:
 		return "it runs statements of its own"
 	case config.Contract && (slices.ContainsFunc(config.Constraints, isForeignKey) ||
 		slices.ContainsFunc(node.Columns, func(c graph.Column) bool { return slices.ContainsFunc(c.Constraints, isForeignKey) })):
@@ -145,7 +154,7 @@ func expressions(node *graph.Node) string {
 	return ";select " + strings.Join(parts, "\n;select ")
 }
 
-func (p *Prover) configHash(subject Subject) string {
+func (p *Prover) configHash(subject Subject, settings string) string {
 	node := subject.Node
 	config := node.Config
 	config.Materializer, config.PreHooks, config.PostHooks, config.Constraints, config.Seed = nil, nil, nil, nil, nil
@@ -166,7 +175,7 @@ func (p *Prover) configHash(subject Subject) string {
 			text = appendConstraints(fmt.Appendf(text, "%q %q %q", column.Name, column.Type, column.Description), column.Constraints)
 		}
 	}
-	return hash(p.environment, p.writes.Settings(), node.Relation.SQL(), string(text), subject.Logic, fmt.Sprint(subject.Extend))
+	return hash(p.environment, settings, node.Relation.SQL(), string(text), subject.Logic, fmt.Sprint(subject.Extend))
 }
 
 func appendConstraints(text []byte, constraints []graph.Constraint) []byte {

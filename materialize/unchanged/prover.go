@@ -77,20 +77,33 @@ type claim struct {
 	// own is the relation that the claim's node itself wrote, at the time published.
 	own       graph.Relation
 	published int
+	// vetted is set where users' SQL is known not to have written meanwhile.
+	vetted bool
+}
+
+// written reports whether since holds for any relation that the claim rests on.
+func (c *claim) written(since func(graph.Relation, int) bool) bool {
+	for relation := range c.reading.versions {
+		time := c.reading.started
+		if relation == c.own {
+			time = c.published
+		}
+		if since(relation, time) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Prover) undisturbed(c *claim) bool {
+	_, defined := p.writes.ByUsers()
+	return defined <= c.reading.started && !c.written(p.writes.Since)
 }
 
 // Settle turns the run's claims into facts. Nothing may write after it but the ledger.
 func (p *Prover) Settle(ctx context.Context, conn engine.Conn) {
-	_, defined := p.writes.ByUsers()
 	for _, c := range p.pending {
-		holds := defined <= c.reading.started
-		for relation := range c.reading.versions {
-			since := c.reading.started
-			if relation == c.own {
-				since = c.published
-			}
-			holds = holds && !p.writes.Since(relation, since)
-		}
+		holds := c.vetted && !c.written(p.writes.BuiltSince) || p.undisturbed(&c)
 		for pattern, version := range c.reading.patterns {
 			holds = holds && p.newReading(ctx, conn, 0).fileVersion(pattern) == version
 		}
@@ -115,6 +128,8 @@ func (p *Prover) Seal(ctx context.Context) {
 }
 
 func (p *Prover) claim(c claim) {
+	// What a later hook writes changes the versions, and not what these versions gave.
+	c.vetted = p.writes.Quiet() && p.undisturbed(&c)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pending = append(p.pending, c)

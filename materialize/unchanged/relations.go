@@ -22,6 +22,9 @@ const (
 
 const relationPrefix = "relation:"
 
+// unhashed starts a version that says nothing of a table's rows.
+const unhashed = "?"
+
 // relationState is what a relation holds. As a fact it is believed only within its epoch.
 type relationState struct {
 	Relation [3]string `json:"relation"`
@@ -98,7 +101,7 @@ func (r *reading) tableState(table graph.Relation, rows *int, last relationState
 			return state, err
 		}
 	}
-	state.Version = hash(r.invocation, fmt.Sprint(r.writes.Now()))
+	state.Version = unhashed + hash(r.invocation, fmt.Sprint(r.writes.Now()))
 	return state, nil
 }
 

@@ -19,14 +19,14 @@ type Trial struct {
 	key     string
 }
 
-func testKey(test *graph.Node) string { return "test:" + test.ID }
+func testKey(test *graph.Node) string { return "test:" + test.Relation.Schema + ":" + test.ID }
 
 // Try compares a test of published data with its last pass.
 func (p *Prover) Try(ctx context.Context, conn engine.Conn, test *graph.Node, query string) *Trial {
 	check := test.Check
 	t := &Trial{test: test, reading: p.newReading(ctx, conn, 0)}
 	policy := fmt.Sprintf(";select %s\n, 0 %s\n, 0 %s\n, %d, %t", check.FailCalc, check.WarnIf, check.ErrorIf, check.Limit, check.WarnOnly)
-	t.key = hash(p.environment, p.writes.Settings(), sqlscan.Normalize(query), policy, combined(t.reading.inputs(query+"\n"+policy)))
+	t.key = hash(p.environment, conn.Settings(), sqlscan.Normalize(query), policy, combined(t.reading.inputs(query+"\n"+policy)))
 	var passed string
 	switch {
 	case t.reading.doubt != "":

@@ -33,9 +33,10 @@ type conn struct {
 	transaction owner
 	failed      bool           // a statement failed in the open transaction
 	created     []graph.Stored // in the open transaction
-	written     [][]string     // by each of users' statements in it
+	written     []func()       // notes each of users' statements in it
 	// altered is set once users' SQL may have left settings or temporary objects on the link.
 	altered bool
+	session string   // the settings that hold for this connection alone
 	carried []string // folders
 }
 
@@ -89,14 +90,14 @@ func (c *conn) userStatement(ctx context.Context, verb string, statement diag.Te
 		c.db.catalog.doubt(verb, statement.Body)
 	}
 	if slices.Contains([]string{"set", "reset", "pragma", "load"}, verb) {
-		c.db.writes.Setting(statement.Body)
+		c.noteSetting(statement.Body)
 		c.db.governor.yieldTo(statement.Body)
 	}
 	names := writtenNames(verb, statement.Body)
 	if c.transaction != nobody {
-		c.written = append(c.written, names)
+		c.written = append(c.written, c.db.writes.Begin(names))
 	}
-	defer c.db.writes.Statement(names)
+	defer c.db.writes.Begin(names)()
 	return c.Run(ctx, statement)
 }
 
@@ -173,8 +174,8 @@ func (c *conn) Commit(ctx context.Context) error {
 }
 
 func (c *conn) ended() {
-	for _, names := range c.written {
-		c.db.writes.Statement(names)
+	for _, note := range c.written {
+		note()
 	}
 	c.transaction, c.failed, c.created, c.written = nobody, false, nil, nil
 }

@@ -1,10 +1,12 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"xform/compiler/diag"
 	"xform/materialize/filestate"
@@ -12,6 +14,12 @@ import (
 
 // headerBytes covers the file's two database headers, which count its checkpoints.
 const headerBytes = 3 * 4096
+
+// logPath returns where DuckDB keeps the write-ahead log: beside the file, not beside a link to it.
+func (d *Database) logPath() string {
+	file, _ := filepath.EvalSymlinks(d.target.Path) // with no file there is no log either
+	return cmp.Or(file, d.target.Path) + ".wal"
+}
 
 // Seal implements engine.Engine. It reads the file while DuckDB holds the lock, so that no other
 // process can write between the last statement and the seal.
@@ -25,7 +33,7 @@ func (d *Database) Seal(ctx context.Context, checkpoint bool) string {
 	if _, err := c.Run(ctx, diag.Plain(statement)); err != nil {
 		return ""
 	}
-	if log, err := os.Stat(d.target.Path + ".wal"); err == nil && log.Size() > 0 {
+	if log, err := os.Stat(d.logPath()); err == nil && log.Size() > 0 {
 		return ""
 	}
 	if d.file == nil {

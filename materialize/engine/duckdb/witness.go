@@ -76,10 +76,12 @@ func (c *conn) Definitions(ctx context.Context) (map[string]string, error) {
 		return definitions, nil // which saves listing DuckDB's three thousand functions
 	}
 	rows, err := c.Run(ctx, diag.Plain(`
-		select function_name, case when internal then 'random()' else concat(parameters::varchar, parameter_types::varchar, ' (', macro_definition, ')') end
+		select function_name, case when internal then 'random()' else concat(parameters::varchar, parameter_types::varchar, ' (', macro_definition, ')') end,
+			case when not internal and len(parameters) > 0 then function_type end, database_name, schema_name
 		from duckdb_functions() where not internal or stability <> 'CONSISTENT'
-		union all select type_name, concat(logical_type, labels::varchar) from duckdb_types() where not internal
-		union all select '', 'trigger' from duckdb_triggers() order by all`))
+		union all select type_name, concat(logical_type, labels::varchar), 'type', database_name, schema_name from duckdb_types() where not internal
+		union all select table_name, md5(sql), null, null, null from duckdb_tables() where sql ilike '%collate%'
+		union all select '', 'trigger', null, null, null from duckdb_triggers() order by all`))
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +90,32 @@ func (c *conn) Definitions(ctx context.Context) (map[string]string, error) {
 		if name == "" {
 			return nil, fmt.Errorf("a trigger may write any table: %w", engine.ErrForeign)
 		}
+		if kind, partial := row[2].(string); partial {
+			object := graph.Relation{Database: row[3].(string), Schema: row[4].(string), Name: row[0].(string)}
+			sql += sqlscan.QuoteString(c.unlisted(ctx, kind, object.SQL()))
+		}
 		if sql != "random()" || name != "error" && (syntax{}).Function(name) == engine.Ordinary {
 			definitions[name] += sql + ";"
 		}
 	}
 	return definitions, nil
+}
+
+// unlisted returns what the catalog's listings leave out: the whole of a type, and a macro's
+// defaults, which DuckDB shows only when it refuses a call.
+func (c *conn) unlisted(ctx context.Context, kind, name string) string {
+	probe := "select " + name + "(xform_no_such_parameter := 0)"
+	switch kind {
+	case "type":
+		probe = "select typeof(cast(null as " + name + "))"
+	case "table_macro":
+		probe = "from " + strings.TrimPrefix(probe, "select ")
+	}
+	rows, err := c.Run(ctx, diag.Plain(probe))
+	if err != nil {
+		return diag.Wrap(diag.Pos{}, err).Text
+	}
+	return fmt.Sprint(rows.Values)
 }
 
 func (c *conn) Glob(ctx context.Context, pattern string) ([]string, error) {
@@ -110,6 +133,18 @@ func (c *conn) Glob(ctx context.Context, pattern string) ([]string, error) {
 	return files, nil
 }
 
+func (c *conn) Settings() string { return c.db.writes.Settings() + c.session }
+
+// noteSetting keeps a setting that ends with this connection from costing other nodes their proofs.
+func (c *conn) noteSetting(statement string) {
+	scanner := sqlscan.NewScanner(statement)
+	if scanner.Next().IsAny("set", "reset") && scanner.Next().IsAny("session", "variable") {
+		c.session += ";" + statement
+	} else {
+		c.db.writes.Setting(statement)
+	}
+}
+
 // writtenNames returns the names among which is whatever a statement writes, or nil if it may
 // write anything.
 func writtenNames(verb, statement string) []string {
@@ -117,6 +152,11 @@ func writtenNames(verb, statement string) []string {
 	switch verb {
 	case "comment", "analyze", "vacuum", "checkpoint", "install", "set", "reset", "use":
 		return names
+	case "load", "attach":
+		if !strings.Contains(strings.ToLower(statement), "replace") {
+			return []string{"macro"} // it may bring some, but changes no table
+		}
+		return nil
 	case "insert", "update", "delete", "merge", "truncate", "copy", "create", "drop", "alter", "with":
 	default:
 		return nil
@@ -125,7 +165,7 @@ func writtenNames(verb, statement string) []string {
 		if verb != "with" && verb != "alter" && token.IsAny("select", "as", "values", "set", "where") {
 			break
 		}
-		if token.Is("cascade") || verb == "alter" && token.IsAny("schema", "database") {
+		if token.Is("cascade") || verb == "alter" && token.IsAny("schema", "database") || verb == "copy" && token.Is("database") {
 			return nil
 		}
 		if token.Kind != sqlscan.Symbol {
