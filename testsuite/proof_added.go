@@ -2,9 +2,11 @@ package testsuite
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
 )
 
 // ProveAdded is Prove for tests that passed on a table before it took the rows of added, which is
@@ -22,8 +24,14 @@ func ProveAdded(ctx context.Context, scope *graph.Scope, tests []*graph.Node, ad
 	}
 	whole, batch := &prover{ctx: ctx, scope: scope, subject: subject}, &prover{ctx: ctx, scope: &alone, subject: subject}
 	holds := make([]bool, len(tests))
+	// The added rows do not have the table's collations, so might compare otherwise than once stored.
+	if !whole.isZero("select count(*) from duckdb_tables() where (temporary or lower(table_name) = lower(%s)) and sql ilike '%%collate%%'", sqlscan.QuoteString(subject.Relation.Name)) {
+		return holds
+	}
 	for i, test := range tests {
 		switch rule := test.Check.Rule; {
+		case sqlscan.Sources("select "+strings.Join(slices.Concat(rule.Columns, rule.Values), "\n, ")) != nil:
+			// A subquery may read the table, and with that change the verdict on its old rows.
 		case rule.Kind == graph.Unique:
 			holds[i] = whole.uniqueAround(rule, added)
 		case rule.Target != subject.ID: // a lost row may have been another's parent
