@@ -96,7 +96,7 @@ func (d *Database) Close() error {
 
 // foldLog does what closing would, but closing keeps quiet about a failure.
 func (d *Database) foldLog() error {
-	log := d.target.Path + ".wal"
+	log := d.logPath()
 	if info, err := os.Stat(log); err != nil || info.Size() == 0 || len(d.idle) == 0 || strings.EqualFold(d.target.Config["access_mode"], "read_only") {
 		return nil
 	}
