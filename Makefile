@@ -1,6 +1,9 @@
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
+# Property tests draw the same cases each time, unless another seed is given.
+export RAPID_SEED ?= 1
+
 .PHONY: build test lint bench stress install clean
 
 build:

@@ -87,14 +87,22 @@ func (s *session) writeCompiled(results []*graph.Result) error {
 			continue
 		}
 		work.Go(func() error {
-			path := filepath.Join(s.project.TargetPath, compiledPath(result.Node))
-			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-				return err
-			}
-			return os.WriteFile(path, []byte(s.project.Redact(result.SQL)), 0o666)
+			return updateFile(filepath.Join(s.project.TargetPath, compiledPath(result.Node)), s.project.Redact(result.SQL))
 		})
 	}
 	return s.explainUnwritable(work.Wait())
+}
+
+// updateFile leaves a file that already has the text alone: overwriting one makes the file
+// system flush it, which costs more than all of compiling.
+func updateFile(path, text string) error {
+	if old, err := os.ReadFile(path); err == nil && string(old) == text {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o666)
 }
 
 // compiledPath keeps a node's own path if its file holds nothing else, and otherwise makes a

@@ -197,11 +197,30 @@ func (d *Database) open(ctx context.Context) error {
 		return err
 	}
 	d.put(first)
+	if err := d.refuseDataFile(ctx, first); err != nil {
+		return err
+	}
 	own := &link{}
 	if mapping.Connect(d.handle, &own.handle) == mapping.StateSuccess {
 		d.governor.start(ctx, own)
 	}
 	return nil
+}
+
+// refuseDataFile catches a path to a CSV or the like, which DuckDB opens as a view in a database
+// that is in memory, and so would keep nothing.
+func (d *Database) refuseDataFile(ctx context.Context, l *link) error {
+	if d.created || !filepath.IsAbs(d.target.Path) || filepath.Ext(d.target.Path) == ".duckdb" {
+		return nil
+	}
+	stored := false
+	err := l.run(ctx, diag.Plain("select 1 from duckdb_databases() where path is not null and "+sameName("database_name", d.target.Database)),
+		func(result *mapping.Result) { stored = len(readRows(result).Values) > 0 })
+	if err == nil && !stored && d.target.Database != "" {
+		return diag.Errorf(d.target.Pos, "%s is a data file, not a DuckDB database", d.target.Path).
+			WithHint("set path to a .duckdb file, and read this one as a source with external_location")
+	}
+	return err
 }
 
 // whileLocked repeats open for as long as another process holds the file, up to LockWait.
