@@ -121,11 +121,7 @@ func changeLeaf(_ context.Context, w *workspace, run int) error {
 }
 
 func loadSources(ctx context.Context, w *workspace, _ int) error {
-	earlier, err := filepath.Glob(filepath.Join(w.dir, "..", "*.parquet"))
-	for _, file := range earlier {
-		err = errors.Join(err, os.Remove(file))
-	}
-	return errors.Join(err, execute(ctx, w.dir, w.project.loads(0)))
+	return execute(ctx, w.dir, w.project.loads(0))
 }
 
 // loadBatch gives each run new rows. The peers start from a copy of xform's database, which
@@ -141,8 +137,11 @@ func loadBatch(ctx context.Context, w *workspace, run int) error {
 		if err := peer.project.create(ctx, peer.dir); err != nil {
 			return err
 		}
-		if err := copyFile(filepath.Join(w.dir, databaseFile), filepath.Join(peer.dir, databaseFile)); err != nil {
-			return err
+		landed, _ := filepath.Glob(filepath.Join(w.dir, "*.parquet")) // the pattern is well formed
+		for _, file := range append(landed, filepath.Join(w.dir, databaseFile)) {
+			if err := copyFile(file, filepath.Join(peer.dir, filepath.Base(file))); err != nil {
+				return err
+			}
 		}
 		// The peer has parsed the project before, as it would have on its last build.
 		if _, err := peer.tool.run(ctx, peer.dir, "parse"); err != nil {

@@ -67,14 +67,14 @@ where id > (select max(order_id) from {{ this }})
 	return p
 }
 
-// landed is incremental with its source in Parquet files, which the tools share, so that nothing
-// else writes the database.
+// landed is incremental with its source in Parquet files, so that nothing else writes
+// the database.
 func landed(s sizes) *project {
 	p, added := incremental(s), max(1, s.stored/1000)
 	p.loads = func(batch int) string {
 		from := min(batch, 1)*s.stored + max(batch-1, 0)*added
-		return fmt.Sprintf("copy (%s) to '$DIR/../orders_%d.parquet'", ordersSQL("i", from, s.stored+batch*added, s.stored), batch)
+		return fmt.Sprintf("copy (%s) to '$DIR/orders_%d.parquet'", ordersSQL("i", from, s.stored+batch*added, s.stored), batch)
 	}
-	p.files["models/sources.yml"] += "        meta: {external_location: '../orders_*.parquet'}\n"
+	p.files["models/sources.yml"] += "        meta: {external_location: 'orders_*.parquet'}\n"
 	return p
 }

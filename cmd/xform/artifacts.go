@@ -2,11 +2,14 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -60,9 +63,28 @@ func (s *session) writeManifest(results []*graph.Result) error {
 		}
 	}
 	return s.writeArtifact("manifest.json", func(w io.Writer) error {
-		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled,
+		return manifest.Write(w, manifest.Manifest{Project: s.project, Graph: s.program.Graph, Extras: s.program.DBT.Extras(), Compiled: compiled, Ready: s.encoded,
 			State: s.outline().Encode(s.project.Target.Name, s.project.Redact)})
 	})
+}
+
+// encodeMeanwhile starts on the manifest's entries that a run of selected cannot change, since a
+// small run leaves a core idle. The returned function stops it.
+func (s *session) encodeMeanwhile(selected []*graph.Node) (stop func()) {
+	all := s.program.Graph.Nodes
+	if !s.args.on("write_json") || 2*len(selected) > len(all) {
+		return func() {}
+	}
+	runs := map[*graph.Node]bool{}
+	for _, node := range selected {
+		runs[node] = true
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	var work sync.WaitGroup
+	work.Go(func() {
+		s.encoded = manifest.EncodeAhead(ctx, slices.DeleteFunc(slices.Clone(all), func(node *graph.Node) bool { return runs[node] }))
+	})
+	return func() { cancel(); work.Wait() }
 }
 
 // finishRun writes a run's artifacts while the database closes.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -59,6 +60,28 @@ func (s *session) compileAndSelect(kinds ...graph.Kind) ([]*graph.Node, error) {
 	return selection.Nodes, nil
 }
 
+// compileWhileOpening compiles the project. If the command builds, its database opens meanwhile.
+func (s *session) compileWhileOpening() error {
+	if s.project == nil {
+		if err := s.load(false); err != nil {
+			return err
+		}
+	}
+	// Deferring changes what the engine attaches, and from a subfolder it changes the working directory.
+	builds := slices.Contains([]string{"build", "run", "test", "seed", "snapshot"}, s.command.name)
+	if here, _ := os.Getwd(); !builds || here != s.project.WorkDir || slices.ContainsFunc([]string{"defer", "defer_to", "dry_run"}, s.args.on) {
+		return s.compile()
+	}
+	database, err := s.engine()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.opening.Go(func() { materialize.Prefetch(ctx, database) })
+	s.stopOpening = cancel
+	return s.compile()
+}
+
 func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Batch) error {
 	if len(nodes) == 0 {
 		return errors.Join(s.finishRun(nil), s.nothingSelected())
@@ -69,7 +92,9 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 	}
 	runner.Gate, runner.Batches = s.command.name == "build", batches
 	runner.Outline, runner.Schema = s.outline(), s.project.Target.Schema
+	stop := s.encodeMeanwhile(nodes)
 	results, err := runner.Build(s.ctx)
+	stop()
 	if len(results) == 0 && err != nil {
 		return err
 	}

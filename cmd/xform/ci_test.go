@@ -126,9 +126,6 @@ func reportedChanges(report string) (names []string) {
 }
 
 func TestPullRequests(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("needs git")
-	}
 	t.Parallel()
 	deployed := deployedSample(t)
 	const orders, hostile = "models/marts/orders.sql", "`|<img src=x> @all [a](b)\n# c"

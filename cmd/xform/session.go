@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,6 +18,7 @@ import (
 	"xform/cmd/internal/report"
 	"xform/compiler"
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/compiler/value"
 	"xform/materialize/engine"
@@ -36,8 +38,12 @@ type session struct {
 	invocation project.Invocation
 	project    *project.Project
 	program    *compiler.Program
-	database   engine.Engine
-	earlier    earlier
+	// opening is the database being opened ahead of its use.
+	opening     sync.WaitGroup
+	stopOpening func()
+	encoded     map[*graph.Node][]byte // entries of the manifest
+	database    engine.Engine
+	earlier     earlier
 }
 
 func execute(ctx context.Context, c command, parsed *cli.Context) int {
@@ -246,6 +252,10 @@ func (s *session) connect() (engine.Conn, error) {
 }
 
 func (s *session) closeDatabase() error {
+	if s.stopOpening != nil {
+		s.stopOpening()
+		s.opening.Wait()
+	}
 	database := s.database
 	if s.database = nil; database == nil {
 		return nil

@@ -5,9 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -91,29 +88,6 @@ func (s *session) changes() (changes state.Changes, err error) {
 		s.earlier.changes, err = materialize.Unbuilt(s.ctx, database, s.project.Target.Schema, outline)
 	}
 	return s.earlier.changes, err
-}
-
-// compileWhileOpening compiles the project. If the selection will compare it with the database,
-// that opens meanwhile, which takes about as long.
-func (s *session) compileWhileOpening() error {
-	if s.project == nil {
-		if err := s.load(false); err != nil {
-			return err
-		}
-	}
-	compares := slices.ContainsFunc(s.args.list("select"), func(criterion string) bool { return strings.Contains(criterion, "state:") })
-	// Deferring changes what the engine attaches, and from a subfolder it changes the working directory.
-	if here, _ := os.Getwd(); !compares || here != s.project.WorkDir || slices.ContainsFunc([]string{"state", "defer", "defer_to"}, s.args.on) {
-		return s.compile()
-	}
-	database, err := s.engine()
-	if err != nil {
-		return err
-	}
-	var opening sync.WaitGroup
-	defer opening.Wait()
-	opening.Go(func() { materialize.Prefetch(s.ctx, database) })
-	return s.compile()
 }
 
 func (s *session) sourceStatusMethod(status string) (func(*graph.Node) (bool, string), error) {

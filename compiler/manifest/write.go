@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"crypto/md5"
 	"fmt"
 	"io"
@@ -20,6 +21,22 @@ type Manifest struct {
 	Compiled map[string]string // SQL, by ID
 	// State holds the nodes' fingerprints. It may be empty.
 	State string
+	// Ready holds entries from EncodeAhead. It may be nil.
+	Ready map[*graph.Node][]byte
+}
+
+// EncodeAhead encodes the entries of nodes that a run will not compile, for as long as ctx lasts.
+func EncodeAhead(ctx context.Context, nodes []*graph.Node) map[*graph.Node][]byte {
+	ready := make(map[*graph.Node][]byte, len(nodes))
+	var buf []byte
+	for _, node := range nodes {
+		if ctx.Err() != nil {
+			break
+		}
+		buf = appendEntry(buf[:0], &entry{Node: node, strict: true})
+		ready[node] = slices.Clone(buf)
+	}
+	return ready
 }
 
 // StateKey is the key of State in metadata.env, where dbt's schema allows any text.
@@ -45,6 +62,8 @@ func Write(w io.Writer, m Manifest) error {
 			e := entry{Node: node, strict: true}
 			if sql, ok := m.Compiled[node.ID]; ok {
 				e.compiledIn, e.sql = compiledIn, sql
+			} else if ready := m.Ready[node]; ready != nil {
+				return append(appendKey(buf, node.ID), ready...)
 			}
 			return appendEntry(appendKey(buf, node.ID), &e)
 		})...)

@@ -50,9 +50,10 @@ type reader struct {
 	cells          []cell
 	line, nextLine int
 
-	heldBack  int // rows without values that are not yet visited
-	lineEnds  lineEnds
-	anyQuoted bool
+	heldBack         int // rows without values that are not yet visited
+	kept, firstEmpty int // how many of them were visited, and the line of the first
+	lineEnds         lineEnds
+	anyQuoted        bool
 	// irregular is set by what DuckDB's strict reading would refuse or read otherwise.
 	irregular bool
 }

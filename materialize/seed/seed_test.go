@@ -170,6 +170,7 @@ func TestForms(t *testing.T) {
 			want: "id INTEGER, paid BOOLEAN, note VARCHAR / 1|true|NA / 2|∅|None / 3|∅|null / 4|false|∅"},
 		{name: "a row of missing values", content: "a,b\n,\n1,2\nNULL,\n", want: "a INTEGER, b INTEGER / ∅|∅ / 1|2 / ∅|∅"},
 		{name: "nothing but missing values", content: "a,b\n,\n", want: "a INTEGER, b INTEGER / ∅|∅"},
+		{name: "a spreadsheet's empty rows", content: "id;town\n;\n1;Ely\n;\n2;Bath\n", want: clean},
 		{name: "a spreadsheet's leftover rows", content: "id,town\n1,Ely\n2,Bath\n,\n,\n", want: clean},
 		{name: "one column", content: "a\n1\n\n2\n\n", want: "a INTEGER / 1 / ∅ / 2"},
 		{name: "header only", content: "a,b", want: "a INTEGER, b INTEGER"},
@@ -222,6 +223,7 @@ func TestWarnings(t *testing.T) {
 	conn, path := connect(t), filepath.Join(t.TempDir(), "s.csv")
 	for content, want := range map[string]string{
 		"a,b\n1,x\nnull,null\n":         "seeds/s.csv:3:6: warning: column b is text",
+		"a,b\n1,x\n,\n2,y\n":            "loaded 1 row of only delimiters as missing values, the first from line 3",
 		"a,b\n1,x\n,\n,\n":              "left out 2 rows",
 		"Who,,Sums\nid,name,n\n1,x,2\n": "column 2 has no name",
 		"Sales\na;b\n1;2\n":             "every row holds a semicolon",

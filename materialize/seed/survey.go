@@ -47,6 +47,7 @@ func (r *reader) scanRows(ctx context.Context, h header, visit func(*reader) err
 	empty := &reader{cells: make([]cell, width)}
 	release := func() (err error) {
 		for ; r.heldBack > 0 && err == nil; r.heldBack-- {
+			r.kept++
 			err = visit(empty)
 		}
 		return err
@@ -68,7 +69,14 @@ func (r *reader) scanRows(ctx context.Context, h header, visit func(*reader) err
 		case len(r.cells) != width:
 			return h.wrongWidth(r, rows == 0)
 		case r.isBlank() || r.cells[width-1].end == (width-1)*len(r.delimiter):
-			r.irregular = r.irregular || width == 1
+			// Only a project that dbt can read may mean such a row, and dbt guesses no delimiter.
+			if width > 1 && r.source.Delimiter == "" && r.delimiter != "," {
+				r.irregular = true
+				continue
+			}
+			if r.irregular = r.irregular || width == 1; r.heldBack+r.kept == 0 {
+				r.firstEmpty = r.line
+			}
 			r.heldBack++
 			continue
 		}
@@ -125,6 +133,10 @@ func (t *Table) survey(ctx context.Context) error {
 		(r.lineEnds == lf || r.lineEnds == crlf) && strings.Contains(",;\t|", r.delimiter)
 	if r.heldBack > 0 && len(t.columns) > 1 {
 		t.Warnings.Add(diag.Warnf(head.pos, "left out %s of only delimiters at the end of the seed", plural(r.heldBack, "row")).
+			WithHint("remove such rows, or write NULL in a row that is meant to be there"))
+	}
+	if r.kept > 0 && len(t.columns) > 1 {
+		t.Warnings.Add(diag.Warnf(head.pos, "loaded %s of only delimiters as missing values, the first from line %d", plural(r.kept, "row"), r.firstEmpty).
 			WithHint("remove such rows, or write NULL in a row that is meant to be there"))
 	}
 	t.conclude(head, seen)
