@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // key names a measurement.
@@ -160,6 +162,7 @@ func (w *workspace) run(ctx context.Context, s step, run int) (done outcome, err
 		err = s.prepare(ctx, w, run)
 	}
 	if err == nil {
+		unix.Sync() // or the disk would still be busy with what came before
 		done, err = w.tool.do(ctx, s, w.dir)
 	}
 	if err == nil && w.tool.name == own && s.works != anyWork {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,29 +103,45 @@ func (s *session) finishRun(results []*graph.Result) error {
 
 // writeCompiled writes each result's SQL under target/compiled, where dbt would.
 func (s *session) writeCompiled(results []*graph.Result) error {
-	var work errgroup.Group
-	work.SetLimit(4)
+	folders := map[string]map[string]string{}
 	for _, result := range results {
 		if result.SQL == "" || result.Node.Path == "" {
 			continue
 		}
-		work.Go(func() error {
-			return updateFile(filepath.Join(s.project.TargetPath, compiledPath(result.Node)), s.project.Redact(result.SQL))
-		})
+		folder, name := filepath.Split(filepath.Join(s.project.TargetPath, compiledPath(result.Node)))
+		if folders[folder] == nil {
+			folders[folder] = map[string]string{}
+		}
+		folders[folder][name] = s.project.Redact(result.SQL)
+	}
+	var work errgroup.Group
+	work.SetLimit(4)
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		work.Go(func() error { return updateFolder(folder, folders[folder]) })
 	}
 	return s.explainUnwritable(work.Wait())
 }
 
-// updateFile leaves a file that already has the text alone: overwriting one makes the file
-// system flush it, which costs more than all of compiling.
-func updateFile(path, text string) error {
-	if old, err := os.ReadFile(path); err == nil && string(old) == text {
-		return nil
+// updateFolder writes texts by file name. It leaves alone a file that already has its text:
+// overwriting one makes the file system flush it, which costs more than all of compiling.
+func updateFolder(folder string, texts map[string]string) error {
+	isNew := os.Mkdir(folder, 0o777) == nil
+	if !isNew {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return err
+		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+	for name, text := range texts {
+		if !isNew {
+			if old, err := os.ReadFile(folder + name); err == nil && string(old) == text {
+				continue
+			}
+		}
+		if err := os.WriteFile(folder+name, []byte(text), 0o666); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(path, []byte(text), 0o666)
+	return nil
 }
 
 // compiledPath keeps a node's own path if its file holds nothing else, and otherwise makes a
