@@ -79,10 +79,15 @@ func (t *transaction) spareSourceFiles(location string) error {
 		}
 		seen[node] = true
 		stack = append(stack, t.Graph.Parents(node)...)
-		for _, pattern := range node.Files() {
+		patterns := node.Files()
+		// A model may mean to add to its own file, but not to a stranger's that merely has its name.
+		if node == t.node && node.Settings.At("location") == nil && t.ledger.Get(node.Relation).Materialized != graph.External {
+			patterns = t.evidence.Files()
+		}
+		for _, pattern := range patterns {
 			read, _ := filepath.Abs(pattern)
 			if matched, _ := filepath.Match(read, written); matched || read == written || strings.HasPrefix(read, written+string(filepath.Separator)) {
-				return diag.Errorf(t.node.Pos, "%s would write %s, where it reads %s from", t.node.Name, location, node.Name).
+				return diag.Errorf(t.node.Pos, "%s would write %s, but it reads %s", t.node.Name, location, pattern).
 					WithHint("give it another location")
 			}
 		}

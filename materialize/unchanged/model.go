@@ -211,6 +211,9 @@ func (c *Case) output(stored graph.Stored) string {
 	return version
 }
 
+// Files returns the paths and patterns of the files that the node reads, through views too.
+func (c *Case) Files() []string { return slices.Sorted(maps.Keys(c.reading.patterns)) }
+
 // Rows returns the size of the node's largest input, or -1 if that is not known.
 func (c *Case) Rows() int { return c.reading.rows }
 

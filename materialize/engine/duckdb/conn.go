@@ -83,7 +83,10 @@ func (c *conn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error)
 
 func (c *conn) userStatement(ctx context.Context, verb string, statement diag.Text) (*graph.Rows, error) {
 	if sqlscan.OnlyReads(statement.Body) {
-		return c.Run(ctx, statement)
+		if !generatesTables(statement.Body) {
+			return c.Run(ctx, statement)
+		}
+		verb = "call"
 	}
 	if !slices.Contains([]string{"with", "insert", "update", "delete", "merge", "truncate"}, verb) {
 		c.altered = true

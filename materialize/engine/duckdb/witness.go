@@ -145,6 +145,16 @@ func (c *conn) noteSetting(statement string) {
 	}
 }
 
+// generatesTables reports a query that calls one of the table functions that write.
+func generatesTables(query string) bool {
+	for token := range sqlscan.Tokens(query) {
+		if token.IsAny("dbgen", "dsdgen") {
+			return true
+		}
+	}
+	return false
+}
+
 // writtenNames returns the names among which is whatever a statement writes, or nil if it may
 // write anything.
 func writtenNames(verb, statement string) []string {
