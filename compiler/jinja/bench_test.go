@@ -44,7 +44,7 @@ func BenchmarkBlocks(b *testing.B) {
 	b.Run("parse", func(b *testing.B) {
 		b.SetBytes(int64(len(file.Text)))
 		for b.Loop() {
-			if _, err := jinja.ParseBlocks(file); err != nil {
+			if _, err := parseBlocks(file); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -21,26 +21,9 @@ type Block struct {
 	Template  *Template // of a snapshot or docs block
 }
 
-// ParseBlocks returns the definitions in a file and ignores the text between them.
-// If tags are given, other kinds of block count as such text.
-func ParseBlocks(file *diag.File, tags ...string) ([]*Block, error) {
-	blocks, err := ScanBlocks(file, tags...)
-	if err != nil {
-		return nil, err
-	}
-	for _, block := range blocks {
-		if block.Macro == nil {
-			continue
-		}
-		if err := block.Macro.Check(); err != nil {
-			return nil, err
-		}
-	}
-	return blocks, nil
-}
-
-// ScanBlocks is ParseBlocks that parses each macro only when it is first used, and so
-// reports a syntax error in it only then. It is many times faster where few are used.
+// ScanBlocks returns the definitions in a file and ignores the text between them. If tags are
+// given, other kinds of block count as such text. A macro is parsed only when it is first used or
+// checked, since packages bring hundreds of which few are used.
 func ScanBlocks(file *diag.File, tags ...string) ([]*Block, error) {
 	s := blockScanner{lexer: lexer{origin: origin{start: file.At(0)}, text: file.Text}, tags: tags}
 	if err := s.guard(s.scanFile); err != nil {

@@ -161,23 +161,6 @@ func Invoke(callee any, args []any, kwargs *value.Dict, o Options) (any, error) 
 	return newState(o).invoke(callee, Args{Positional: args, Keywords: kwargs})
 }
 
-// InvokeText calls a macro from Go and returns its result as text with origins.
-func InvokeText(callee any, args []any, kwargs *value.Dict, o Options) (diag.Text, error) {
-	s := newState(o)
-	result, err := s.invoke(callee, Args{Positional: args, Keywords: kwargs})
-	if err != nil {
-		return diag.Text{}, err
-	}
-	text := value.Str(result)
-	if captured, ok := s.origins(text); ok {
-		return captured, nil
-	}
-	if macro, ok := callee.(*boundMacro); ok {
-		return diag.Generated(text, macro.Pos), nil
-	}
-	return diag.Plain(text), nil
-}
-
 // IsCallable reports whether a template can call v.
 func IsCallable(v any) bool {
 	switch v.(type) {

@@ -45,7 +45,7 @@ func newGlobals(macroFiles ...*diag.File) (globals, error) {
 	context := value.NewDict()
 	g := globals{"var": noVars{}, "env_var": noVars{}, "log": giving(""), "context": context}
 	for _, file := range macroFiles {
-		blocks, err := jinja.ParseBlocks(file, "macro")
+		blocks, err := parseBlocks(file, "macro")
 		if err != nil {
 			return nil, err
 		}

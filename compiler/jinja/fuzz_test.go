@@ -35,7 +35,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, templateErr := jinja.Parse(macroFile(text))
-		_, blocksErr := jinja.ParseBlocks(macroFile(text))
+		_, blocksErr := parseBlocks(macroFile(text))
 		_, expressionErr := jinja.ParseExpression(text, diag.Pos{})
 		for _, err := range []error{templateErr, blocksErr, expressionErr} {
 			if isInternal(err) {

@@ -109,7 +109,7 @@ const definitions = `{{ broken {% nonsense %}
 {% docs note %}It's {% raw %}{% enddocs %}{% endraw %}{% enddocs %}`
 
 func TestParseBlocks(t *testing.T) {
-	blocks, err := jinja.ParseBlocks(macroFile(definitions))
+	blocks, err := parseBlocks(macroFile(definitions))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,8 +128,8 @@ func TestParseBlocks(t *testing.T) {
 	if args, err := first.Calls("adapter.dispatch")[0].Unpack("name", "macro_namespace?"); err != nil || args[0] != jinja.Missing || args[1] != "pkg" {
 		t.Errorf("got %v, %v", args, err)
 	}
-	if text, err := jinja.InvokeText(blocks[3].Macro.Bind(nil), nil, nil, jinja.Options{}); err != nil || text.Body != "m" {
-		t.Errorf("got %q, %v", text.Body, err)
+	if text, err := jinja.Invoke(blocks[3].Macro.Bind(nil), nil, nil, jinja.Options{}); err != nil || text != "m" {
+		t.Errorf("got %q, %v", text, err)
 	}
 	if text, err := blocks[5].Template.Render(nil, jinja.Options{}); err != nil || text.Body != "It's {% enddocs %}" {
 		t.Errorf("got %q, %v", text.Body, err)
@@ -146,7 +146,7 @@ func TestBrokenBlocks(t *testing.T) {
 		"{% docs %}{% enddocs %}":                               "macros.sql:1:9",
 		"{% materialization m, fast %}{% endmaterialization %}": "macros.sql:1:23",
 	} {
-		if _, err := jinja.ParseBlocks(macroFile(text)); messageOf(t, err).Pos.String() != place {
+		if _, err := parseBlocks(macroFile(text)); messageOf(t, err).Pos.String() != place {
 			t.Errorf("want %s, got %v", place, err)
 		}
 	}
@@ -169,4 +169,21 @@ func TestScannedMacroIsParsedOnceWhenCalled(t *testing.T) {
 	if _, err := jinja.Invoke(blocks[1].Macro.Bind(nil), nil, nil, jinja.Options{}); err == nil {
 		t.Error("a syntax error must show at the call")
 	}
+}
+
+// parseBlocks scans a file and checks each of its macros.
+func parseBlocks(file *diag.File, tags ...string) ([]*jinja.Block, error) {
+	blocks, err := jinja.ScanBlocks(file, tags...)
+	if err != nil {
+		return nil, err
+	}
+	for _, block := range blocks {
+		if block.Macro == nil {
+			continue
+		}
+		if err := block.Macro.Check(); err != nil {
+			return nil, err
+		}
+	}
+	return blocks, nil
 }

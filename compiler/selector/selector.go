@@ -53,12 +53,6 @@ type Selection struct {
 	members set
 }
 
-// Has reports whether node is selected.
-func (s *Selection) Has(node *graph.Node) bool {
-	_, ok := s.members[node]
-	return ok
-}
-
 // Why says in a few words why node is selected, and is empty if it is not.
 func (s *Selection) Why(node *graph.Node) string {
 	member := s.members[node]

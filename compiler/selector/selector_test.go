@@ -167,7 +167,7 @@ func TestWhy(t *testing.T) {
 	}
 	for id, want := range map[string]string{"stg_people": "its SQL changed", "people": "upstream of stg_people",
 		"orders": "downstream of stg_people", "unique_orders": "tests orders", "util": "matches util", "raw": ""} {
-		if node := g.Node(id); selection.Why(node) != want || selection.Has(node) != (want != "") {
+		if node := g.Node(id); selection.Why(node) != want || slices.Contains(selection.Nodes, node) != (want != "") {
 			t.Errorf("%s: got %q, want %q", id, selection.Why(node), want)
 		}
 	}

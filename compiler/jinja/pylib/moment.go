@@ -93,18 +93,6 @@ func Date(t time.Time) any { return kindDate.of(fieldsOf(t), nil) }
 // TimeOfDay returns the clock of t as Python's time.
 func TimeOfDay(t time.Time) any { return kindTime.of(fieldsOf(t), nil) }
 
-// AsTime returns the time in a date or a datetime. One without a zone is taken as UTC.
-func AsTime(v any) (time.Time, bool) {
-	m, ok := v.(moment)
-	if !ok || m.kind == kindTime {
-		return time.Time{}, false
-	}
-	if m.zone == nil || m.zone.offset == 0 {
-		return m.wall, true
-	}
-	return m.instant().In(time.FixedZone(m.zone.abbreviation, m.zone.offset)), true
-}
-
 // instant returns the moment in UTC, taking a naive one as UTC already.
 func (m moment) instant() time.Time {
 	if m.zone == nil {
