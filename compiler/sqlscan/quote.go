@@ -41,3 +41,8 @@ func IsReserved(word string) bool {
 	}
 	return false
 }
+
+// EscapeGlob returns the file pattern that matches path alone.
+func EscapeGlob(path string) string {
+	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
+}

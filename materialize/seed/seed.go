@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"xform/compiler/diag"
@@ -83,13 +82,8 @@ func (t *Table) Query() string {
 	return fmt.Sprintf(`select * from read_csv(%s, columns = {%s}, header = true, auto_detect = false, delim = %s, `+
 		`quote = '"', escape = '"', new_line = '%s', nullstr = %s, allow_quoted_nulls = true, `+
 		`max_line_size = %d, buffer_size = %d, compression = 'none', hive_partitioning = false)`,
-		sqlscan.QuoteString(escapeGlob(path)), strings.Join(columns, ", "), sqlscan.QuoteString(delimiter), lineEnd, nulls,
+		sqlscan.QuoteString(sqlscan.EscapeGlob(path)), strings.Join(columns, ", "), sqlscan.QuoteString(delimiter), lineEnd, nulls,
 		lineLimit, 4*lineLimit)
-}
-
-// escapeGlob returns the pattern that matches path alone.
-func escapeGlob(path string) string {
-	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(filepath.ToSlash(path))
 }
 
 // Explain points DuckDB's failure to cast a value to its declared type at that value in the

@@ -209,6 +209,6 @@ func (t *Table) keepsNullWords() bool {
 // hold for all columns alike, and its patterns cannot escape a backslash.
 func (t *Table) needsCopy() bool {
 	keepsWords := t.keepsNullWords()
-	return !t.layout.plain || !utf8.ValidString(t.source.File) || strings.Contains(escapeGlob(t.source.File), `\`) ||
+	return !t.layout.plain || !utf8.ValidString(t.source.File) || strings.Contains(t.source.File, `\`) ||
 		slices.ContainsFunc(t.columns, func(c column) bool { return !c.isText && (c.untidy || c.expands || keepsWords && c.nullWord != nil) })
 }

@@ -76,7 +76,7 @@ func (p *Prover) Examine(ctx context.Context, conn engine.Conn, subject Subject)
 	c.fact = modelFact{SQL: hash(sqlscan.Normalize(subject.Query)), Config: p.configHash(subject, conn.Settings()), Extend: subject.Extend}
 	c.fact.Inputs = c.reading.inputs(subject.Query + "\n" + expressions(node))
 	if seed := node.Config.Seed; seed != nil {
-		c.fact.Inputs[node.Path] = c.reading.fileVersion(globLiteral(seed.File))
+		c.fact.Inputs[node.Path] = c.reading.fileVersion(sqlscan.EscapeGlob(seed.File))
 	}
 	if subject.Extend {
 		c.fact.Inputs[p.label(node.Relation)] = c.reading.version(*subject.Existing)
@@ -197,16 +197,12 @@ func changedInput(before, now map[string]string, own string) string {
 	return ""
 }
 
-func globLiteral(path string) string {
-	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
-}
-
 // output returns the version of what the node makes.
 func (c *Case) output(stored graph.Stored) string {
 	version := c.reading.version(stored)
 	if files := c.Node.Config.External; files != nil && len(files.Partitions()) == 0 {
 		// The view of an empty result does not read its file.
-		return hash(version, c.reading.fileVersion(globLiteral(files.Location)))
+		return hash(version, c.reading.fileVersion(sqlscan.EscapeGlob(files.Location)))
 	}
 	return version
 }

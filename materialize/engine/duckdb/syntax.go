@@ -161,10 +161,9 @@ func (syntax) ReadFiles(paths []string, fields []graph.Field, config *graph.Exte
 		}
 		return "select " + strings.Join(columns, ", ") + " where false"
 	}
-	literal := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 	files := make([]string, len(paths))
 	for i, path := range paths {
-		files[i] = sqlscan.QuoteString(literal.Replace(path))
+		files[i] = sqlscan.QuoteString(sqlscan.EscapeGlob(path))
 	}
 	return config.Query("["+strings.Join(files, ", ")+"]", fields)
 }
