@@ -108,6 +108,7 @@ func New(target engine.Engine, options Options) *Runner {
 		Graph: options.Graph,
 		Log:   func(level graph.LogLevel, text string) { r.emit(Event{Log: &Log{level, text}}) },
 		Warn:  r.warn,
+		Open:  r.open,
 	}
 	for _, node := range options.Selected {
 		r.run.Selected = append(r.run.Selected, node.ID)

@@ -18,6 +18,7 @@ const (
 	External    Materialization = "external" // a file, and a view of it
 	SeedTable   Materialization = "seed"
 	History     Materialization = "snapshot"
+	Streaming   Materialization = "streaming_table"
 	Script      Materialization = "script" // statements that run as they are
 	Custom      Materialization = "custom" // the project's own, through Config.Materializer
 )
@@ -37,6 +38,11 @@ type Config struct {
 	Snapshot    *SnapshotConfig
 	External    *ExternalConfig
 	Seed        *SeedConfig
+	Stream      *StreamConfig
+
+	// Shape, if set, fixes the table's columns.
+	Shape        Shape
+	Expectations []Expectation
 
 	Header    string // statements that run just before the query, on its connection
 	PreHooks  []Hook

@@ -53,6 +53,10 @@ type Result struct {
 	Sample       *Rows // a few failing rows
 	Stored       bool  // the failing rows are kept under the test's Relation
 
+	// Tallies counts the rows under each expectation, and Dropped those that were left out.
+	Tallies []Tally
+	Dropped int
+
 	// Done and Left are the batches of a microbatch model that did and did not commit.
 	Done, Left []Batch
 	// LoadedAt and CheckedAt come from a freshness check.

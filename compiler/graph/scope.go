@@ -41,6 +41,8 @@ type Run struct {
 	Log func(level LogLevel, text string)
 	// Warn reports a warning, and returns it as an error under --warn-error.
 	Warn func(warning *diag.Message) error
+	// Open gives the SQL for the whole of an input that is not a node.
+	Open func(ctx context.Context, scope *Scope, input Input) (string, error)
 }
 
 // LogLevel says how a template's message is shown.
@@ -69,6 +71,8 @@ type Scope struct {
 	Inputs *Inputs
 	// Resolve, if set, may change how a node is read: deferred, mocked, staged or filtered.
 	Resolve func(target *Node, usual Reference) Reference
+	// Stream, set while a flow renders, gives the SQL for what is new in an input.
+	Stream func(ctx context.Context, scope *Scope, input Input) (string, error)
 
 	compiling *Node
 	inlined   []*Node
