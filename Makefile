@@ -1,16 +1,24 @@
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
+# The Python of the tests, with the packages of requirements-test.txt. Another may be named.
+XFORM_TEST_PYTHON ?= $(CURDIR)/.tools/python/bin/python
+export XFORM_TEST_PYTHON
+
 # Property tests draw the same cases each time, unless another seed is given.
 export RAPID_SEED ?= 1
 
-.PHONY: build test lint bench stress install clean
+.PHONY: build test test-python lint bench stress install clean
 
 build:
 	go build -o bin/xform ./cmd/xform
 
 test:
 	go test ./...
+
+# The tests that need Python have the build tag "python", and names that start with TestPython.
+test-python: $(XFORM_TEST_PYTHON)
+	go test -tags python -run '^TestPython' ./...
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
@@ -31,3 +39,11 @@ clean:
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+
+# The interpreter is a link, whose time is its target's, so the stamp records the installation.
+$(CURDIR)/.tools/python/bin/python: .tools/python/installed ;
+
+.tools/python/installed: requirements-test.txt
+	python3 -m venv --clear .tools/python
+	.tools/python/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@

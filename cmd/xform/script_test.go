@@ -29,16 +29,24 @@ func TestMain(m *testing.M) {
 //	status NODE STATUS          assert a status in target/run_results.json; NODE is a name or an ID
 //	exits CODE ARGS...          run xform and assert its exit code
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+	testscript.Run(t, scriptsIn("testdata/script", nil))
+}
+
+// scriptsIn describes a folder of scripts, which run with some more environment variables.
+func scriptsIn(folder string, variables map[string]string) testscript.Params {
+	return testscript.Params{
+		Dir: folder,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir+"/.home")
+			for name, value := range variables {
+				env.Setenv(name, value)
+			}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"sql": sqlCommand, "rows": rowsCommand, "status": statusCommand, "exits": exitsCommand,
 		},
-	})
+	}
 }
 
 // queryFile runs a script on a database file and returns its rows as text.
