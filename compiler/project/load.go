@@ -59,6 +59,7 @@ func (p *Project) load() error {
 	p.readOutputSettings(&r)
 	if !p.Options.SettingsOnly {
 		p.readCatalogs(&r)
+		p.readMounts(&r)
 		p.readInstalled(&r)
 	}
 	p.Warnings = r.errs.Warnings()

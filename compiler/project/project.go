@@ -69,6 +69,7 @@ type Project struct {
 	Warnings diag.List
 
 	redactor redactor
+	mounts   []mount // the longest first
 }
 
 // Package is the project itself or a package that it has installed.

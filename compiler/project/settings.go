@@ -57,10 +57,10 @@ func (r *reader) checkSettingKeys(settings *yamldoc.Node) {
 		asset-paths function-paths target-path log-path packages-install-path clean-targets quoting on-run-start
 		on-run-end dispatch models seeds snapshots analyses sources tests data_tests unit_tests metrics
 		semantic-models semantic_models saved-queries saved_queries exposures functions vars packages query-comment
-		restrict-access dbt-cloud flags anchors catalogs`)
+		restrict-access dbt-cloud flags anchors catalogs mounts`)
 	for _, entry := range settings.Fields() {
 		switch {
-		case entry.Key == "mounts" || entry.Key == "schedules" || entry.Key == "notifications":
+		case entry.Key == "schedules" || entry.Key == "notifications":
 			r.refuse(entry.Pos(), "'"+entry.Key+"'").hint("remove this key")
 		case !slices.Contains(known, entry.Key):
 			r.errs.Add(diag.Warnf(entry.Pos(), "the setting '%s' is unknown and has no effect", entry.Key).WithSuggestion(entry.Key, known))
