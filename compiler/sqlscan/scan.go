@@ -26,6 +26,7 @@ type Token struct {
 	Kind  Kind
 	Text  string
 	Start int
+	spark bool
 }
 
 // End returns the offset just past the token.
@@ -41,6 +42,9 @@ func (t Token) IsName() bool { return t.Kind == Word || t.Kind == QuotedName }
 
 // Value returns a name or a plain string without its quotes.
 func (t Token) Value() string {
+	if t.spark {
+		return sparkValue(t)
+	}
 	if len(t.Text) < 2 || t.Text[0] != '"' && t.Text[0] != '\'' {
 		return t.Text
 	}
@@ -50,19 +54,19 @@ func (t Token) Value() string {
 
 // Scanner reads tokens one by one.
 type Scanner struct {
-	sql string
-	at  int
+	sql   string
+	at    int
+	spark bool
 }
 
 // NewScanner returns a scanner at the start of sql.
 func NewScanner(sql string) Scanner { return Scanner{sql: sql} }
 
 // Tokens yields every token but comments.
-func Tokens(sql string) iter.Seq[Token] {
-	return func(yield func(Token) bool) {
-		s := NewScanner(sql)
-		for token := s.Next(); token.Kind != End && yield(token); token = s.Next() {
-		}
+func Tokens(sql string) iter.Seq[Token] { return NewScanner(sql).all }
+
+func (s Scanner) all(yield func(Token) bool) {
+	for token := s.Next(); token.Kind != End && yield(token); token = s.Next() {
 	}
 }
 
@@ -80,8 +84,15 @@ func (s *Scanner) NextOrComment() Token {
 	for s.at < len(s.sql) && s.sql[s.at] <= ' ' {
 		s.at++
 	}
-	kind, length := measure(s.sql[s.at:])
-	token := Token{Kind: kind, Text: s.sql[s.at : s.at+length], Start: s.at}
+	var kind Kind
+	var length int
+	if s.spark {
+		s.at += sparkSpaceLength(s.sql[s.at:])
+		kind, length = measureSpark(s.sql[s.at:])
+	} else {
+		kind, length = measure(s.sql[s.at:])
+	}
+	token := Token{Kind: kind, Text: s.sql[s.at : s.at+length], Start: s.at, spark: s.spark}
 	s.at += length
 	return token
 }

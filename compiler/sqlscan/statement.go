@@ -8,10 +8,15 @@ import (
 
 // Split returns the statements of a script, without semicolons and without the comments
 // around each. A script of comments alone has none.
-func Split(script diag.Text) []diag.Text {
+func Split(script diag.Text) []diag.Text { return split(script, NewScanner(script.Body)) }
+
+// SplitSpark is Split for Spark SQL.
+func SplitSpark(script diag.Text) []diag.Text { return split(script, NewSparkScanner(script.Body)) }
+
+func split(script diag.Text, s Scanner) []diag.Text {
 	var statements []diag.Text
 	start, end := -1, 0
-	for s := NewScanner(script.Body); ; {
+	for {
 		token := s.Next()
 		if token.Kind != End && !token.Is(";") {
 			if start < 0 {
