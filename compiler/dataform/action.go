@@ -102,13 +102,14 @@ type action struct {
 	// configPos is the config block, or the latest call that configured the action.
 	configPos diag.Pos
 	// config holds checked values under one spelling of each key.
-	config   *value.Dict
-	columns  []column
-	recipe   recipe
-	requests []dependency
-	inputs   []input
-	builtin  *builtin
-	node     *graph.Node // of a foreignNode
+	config       *value.Dict
+	columns      []column
+	expectations []graph.Expectation
+	recipe       recipe
+	requests     []dependency
+	inputs       []input
+	builtin      *builtin
+	node         *graph.Node // of a foreignNode
 	// namingReaders holds the files that looked at the naming settings for this action.
 	namingReaders map[string]bool
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/value"
 )
 
@@ -121,6 +122,13 @@ func (e *evaluator) setKey(a *action, key string, v any) {
 		if e.needKind(a, key, datasets) {
 			e.addBuiltins(a, v)
 		}
+	case "expectations":
+		if e.needKind(a, key, datasets) {
+			var err error
+			a.expectations, err = graph.ReadExpectations(v, "onViolation", a.keyPos(key))
+			e.errs.Add(err)
+			a.config.Set(key, v)
+		}
 	case "preOperations":
 		a.recipe.pre = append(a.recipe.pre, contextable{pos: a.keyPos(key), value: e.toScript(v)})
 	case "postOperations":
@@ -137,7 +145,7 @@ func (e *evaluator) setKey(a *action, key string, v any) {
 func (e *evaluator) setPlainKey(a *action, written, name string, v any) {
 	key, known := findConfigKey(name)
 	if !known {
-		names := []string{"type", "dataset", "project", "dependencies", "columns", "assertions", "bigquery"}
+		names := []string{"type", "dataset", "project", "dependencies", "columns", "assertions", "expectations", "bigquery"}
 		for _, key := range configKeys {
 			names = append(names, key.name)
 		}

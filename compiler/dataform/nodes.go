@@ -121,6 +121,7 @@ func (f *Frontend) configureModel(node *graph.Node, a *action) {
 	default:
 		config.Materialized = graph.Materialization(a.kind.String())
 	}
+	config.Expectations = a.expectations
 	config.CommentRelation = node.Description != "" && node.Writes()
 	if len(a.full.pre)+len(a.next.pre) > 0 {
 		config.PreHooks = []graph.Hook{{Template: template{f, a, prePart}, InTransaction: true}}
@@ -161,6 +162,9 @@ func dbtSettings(node *graph.Node, a *action) *value.Dict {
 		return settings
 	}
 	settings.Set("materialized", string(node.Config.Materialized))
+	if len(a.expectations) > 0 {
+		settings.Set("expectations", graph.ExpectationsSetting(a.expectations))
+	}
 	if inc := node.Config.Incremental; a.kind == incremental {
 		settings.Set("incremental_strategy", string(inc.Strategy))
 		if key := node.Config.UniqueKey; key != nil {

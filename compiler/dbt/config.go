@@ -127,6 +127,7 @@ func (f *Frontend) configure(r *resource) {
 		c.storage()
 		r.Config.PreHooks, r.Config.PostHooks = c.readHooks(preHook), c.readHooks(postHook)
 		c.contract()
+		c.expectations()
 	case graph.Test:
 		c.check()
 	case graph.Source:
