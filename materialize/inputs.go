@@ -5,9 +5,14 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/materialize/history"
 )
 
 // open gives the SQL for the whole of an input that is not a node.
-func (r *Runner) open(_ context.Context, _ *graph.Scope, input graph.Input) (string, error) {
+func (r *Runner) open(ctx context.Context, scope *graph.Scope, input graph.Input) (string, error) {
+	switch {
+	case input.EventLog:
+		return history.EventLog(ctx, scope.Session, r.engine.Database(), input.Node)
+	}
 	return "", diag.Errorf(input.Pos, "this kind of input is not supported")
 }

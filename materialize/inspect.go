@@ -74,7 +74,7 @@ func (r *Runner) compile(ctx context.Context, conn engine.Conn, result *graph.Re
 
 // Freshness checks the selected sources, between the project's hooks.
 func (r *Runner) Freshness(ctx context.Context) ([]*graph.Result, error) {
-	return r.betweenHooks(ctx, func(ctx context.Context) error {
+	return r.withLedger(ctx, func(ctx context.Context) {
 		r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
 			if err := testsuite.Freshness(ctx, r.scope(conn), result); err != nil {
 				if conclude(ctx, result, err).Status == graph.Error {
@@ -83,7 +83,6 @@ func (r *Runner) Freshness(ctx context.Context) ([]*graph.Result, error) {
 			}
 			return nil
 		})
-		return nil
 	})
 }
 

@@ -53,6 +53,9 @@ type Options struct {
 	Outline *state.Outline
 	Schema  string
 
+	// Recording, if set, enters the run in the event log.
+	Recording *Recording
+
 	// Escalate reports whether the warning of that name counts as an error. It may be nil.
 	Escalate func(event string) bool
 	// Observe receives each event, one at a time.
@@ -87,6 +90,7 @@ type Runner struct {
 
 	deferred deferrals
 	prover   *unchanged.Prover
+	recorder *recorder
 
 	parentKeys testsuite.ParentKeys
 
@@ -119,28 +123,46 @@ func New(target engine.Engine, options Options) *Runner {
 // Build runs the selected nodes between the project's hooks. The error is for what stopped the
 // run as a whole; the nodes' own failures are in the results.
 func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
+	return r.withLedger(ctx, func(ctx context.Context) { r.schedule(ctx, r.tasks(), r.perform) })
+}
+
+// withLedger does work between the project's hooks, and records it.
+func (r *Runner) withLedger(ctx context.Context, work func(context.Context)) ([]*graph.Result, error) {
 	seal := r.engine.Seal(ctx, false)
 	results, err := r.betweenHooks(ctx, func(ctx context.Context) error {
-		if err := r.openLedger(ctx); err != nil {
-			return err
+		err := r.prepare(ctx, seal)
+		if err == nil {
+			work(ctx)
 		}
-		r.prover = unchanged.New(r.engine, r.ledger.Facts, unchanged.Options{
-			Environment: r.Environment, Invocation: r.Invocation.ID, SealFile: r.SealFile, Seal: seal,
-		})
-		r.schedule(ctx, r.tasks(), r.perform)
-		return nil
+		return err
 	})
+	if r.prover == nil && err == nil {
+		err = r.prepare(ctx, seal) // a hook failed, and that is a run too
+	}
 	if r.prover == nil {
 		return results, err
 	}
-	return results, errors.Join(err, r.closeLedger(context.WithoutCancel(ctx)))
+	return results, errors.Join(err, r.closeLedger(context.WithoutCancel(ctx), err))
 }
 
-// closeLedger stores what the run has learnt, after the last hook has had its say.
-func (r *Runner) closeLedger(ctx context.Context) error {
+// prepare opens the ledger. seal is the engine's, from before the run wrote anything.
+func (r *Runner) prepare(ctx context.Context, seal string) error {
+	if err := r.openLedger(ctx); err != nil {
+		return err
+	}
+	r.prover = unchanged.New(r.engine, r.ledger.Facts, unchanged.Options{
+		Environment: r.Environment, Invocation: r.Invocation.ID, SealFile: r.SealFile, Seal: seal,
+	})
+	return nil
+}
+
+// closeLedger stores what the run has learnt, after the last hook has had its say. failure is
+// what stopped the run as a whole.
+func (r *Runner) closeLedger(ctx context.Context, failure error) error {
 	err := r.withConn(ctx, func(conn engine.Conn) error {
+		logErr := r.record(ctx, conn, failure)
 		r.prover.Settle(ctx, conn)
-		return errors.Join(r.recordState(ctx, conn), r.ledger.Close(ctx, conn))
+		return errors.Join(logErr, r.recordState(ctx, conn), r.ledger.Close(ctx, conn))
 	})
 	if err == nil {
 		r.prover.Seal(ctx)
@@ -152,6 +174,7 @@ func (r *Runner) betweenHooks(ctx context.Context, work func(context.Context) er
 	if err := r.createSchemas(ctx); err != nil {
 		return nil, err
 	}
+	r.startRecording()
 	if !r.projectHooks(ctx, r.Graph.OnRunStart, nil) {
 		for _, node := range r.Selected {
 			r.skip(node, "an on-run-start hook failed")
@@ -206,7 +229,9 @@ func (r *Runner) openLedger(ctx context.Context) error {
 		}
 	}
 	return r.withConn(ctx, func(conn engine.Conn) (err error) {
-		r.ledger, err = ledger.Open(ctx, conn, databases)
+		if r.ledger, err = ledger.Open(ctx, conn, databases); err == nil {
+			err = r.openLog(ctx, conn)
+		}
 		return err
 	})
 }
@@ -238,6 +263,7 @@ func (r *Runner) emit(event Event) {
 	if event.Finished != nil {
 		r.results = append(r.results, event.Finished)
 	}
+	r.recorder.observe(event)
 	if r.Observe != nil {
 		r.Observe(event)
 	}

@@ -91,7 +91,7 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 		return err
 	}
 	runner.Gate, runner.Batches = s.command.name == "build", batches
-	runner.Outline, runner.Schema = s.outline(), s.project.Target.Schema
+	runner.Outline, runner.Schema, runner.Recording = s.outline(), s.project.Target.Schema, s.recording()
 	stop := s.encodeMeanwhile(nodes)
 	results, err := runner.Build(s.ctx)
 	stop()

@@ -42,6 +42,7 @@ func freshness(s *session) error {
 		if err != nil {
 			return err
 		}
+		runner.Recording = s.recording()
 		if results, err = runner.Freshness(s.ctx); err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ type Message struct {
 	Warning bool
 	Event   string // a warning's name in --warn-error-options
 	Cause   error
+	// Public vouches that Text quotes nothing from a row, so that an alert may carry it.
+	Public bool
 }
 
 // Note is a second place that explains a message, such as the call of a failing macro.

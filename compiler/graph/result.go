@@ -56,6 +56,10 @@ type Result struct {
 	// Tallies counts the rows under each expectation, and Dropped those that were left out.
 	Tallies []Tally
 	Dropped int
+	// TableRows is how many rows the published table holds, where that is known.
+	TableRows *int
+	// Alerts describes each threshold for a warning that the node crossed.
+	Alerts []string
 
 	// Done and Left are the batches of a microbatch model that did and did not commit.
 	Done, Left []Batch

@@ -57,6 +57,7 @@ func (p *Project) load() error {
 	r.globals = p.Base()
 	r.readPaths(p.Root)
 	p.readOutputSettings(&r)
+	p.readRetention(&r)
 	if !p.Options.SettingsOnly {
 		p.readCatalogs(&r)
 		p.readMounts(&r)

@@ -62,6 +62,7 @@ type Project struct {
 	TargetPath   string // absolute
 	PackagesPath string // absolute
 	CleanTargets []string
+	Retention    Retention
 	// Flags is the flags: block of the project's settings, over the config: block of profiles.yml.
 	Flags *value.Dict
 	// Secrets holds the values that may reach no output and no file.

@@ -254,7 +254,8 @@ func lockError(detail string) error {
 		holder = holder[:end]
 	}
 	return &diag.Message{
-		Text: fmt.Sprintf("the database %s is locked by %s", file, holder),
-		Hint: "close that program or wait for it; DuckDB lets one process at a time write a file",
+		Text:  fmt.Sprintf("the database %s is locked by %s", file, holder),
+		Hint:  "close that program or wait for it; DuckDB lets one process at a time write a file",
+		Cause: engine.ErrTransient, Public: true,
 	}
 }

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,11 +101,19 @@ func explain(sql diag.Text, reported string) error {
 	case strings.Contains(lower, ".wal") && isUnwritable(text):
 		message.Hint = unwritableHint
 	case problem.Type == "Out of Memory":
-		message.Hint = "raise memory_limit under the profile's settings, or run with --threads 1"
+		message.Hint, message.Cause = "raise memory_limit under the profile's settings, or run with --threads 1", engine.ErrTransient
+	case mayPass(problem.Type, lower):
+		message.Cause = engine.ErrTransient
 	case hint == "" && problem.Type == "Parser":
 		message.Hint = syntaxHint
 	}
 	return message
+}
+
+// mayPass recognizes a locked file, a broken connection and an overloaded server.
+func mayPass(class, lower string) bool {
+	signs := []string{"could not set lock", "database is locked", "connection", "timeout", "timed out", "could not resolve", "http 429", "http 50"}
+	return (class == "IO" || class == "HTTP" || class == "Connection") && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) })
 }
 
 // splitHint takes DuckDB's suggestion out of its message.

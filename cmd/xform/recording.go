@@ -1,0 +1,28 @@
+package main
+
+import (
+	"path/filepath"
+
+	"xform/materialize"
+	"xform/materialize/history"
+	"xform/materialize/ledger"
+)
+
+// journalFile is where a build of this target writes its events as they happen.
+func (s *session) journalFile() string {
+	target := s.project.Target
+	return filepath.Join(s.project.TargetPath, "journals", ledger.Hash(target.Name+"/"+target.Path)+".jsonl")
+}
+
+// run returns the session's record, as it begins.
+func (s *session) run() history.Run {
+	return history.Run{ID: s.invocation.ID, Command: s.command.name, Started: s.invocation.Started}
+}
+
+func (s *session) recording() *materialize.Recording {
+	recording := &materialize.Recording{Run: s.run(), Retention: s.project.Retention, Redact: s.project.Redact}
+	if s.args.on("write_json") {
+		recording.Journal = s.journalFile()
+	}
+	return recording
+}

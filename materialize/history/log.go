@@ -1,0 +1,151 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
+)
+
+// Table returns the event log of a database.
+func Table(database string) graph.Relation {
+	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: "event_log"}
+}
+
+// The values of the column event_type.
+const (
+	runEvent         = "run"
+	nodeEvent        = "node"
+	expectationEvent = "expectation"
+)
+
+const columns = `run_id varchar, run_started_at timestamp(6), event_type varchar, node_id varchar, relation varchar, name varchar,
+	status varchar, started_at timestamp(6), finished_at timestamp(6), rows_written bigint, rows_dropped bigint, table_rows bigint,
+	passed bigint, failed bigint, message varchar, details varchar`
+
+// details is what has no column of its own.
+type details struct {
+	Schedule  string `json:"schedule,omitempty"`
+	Attempt   int    `json:"attempt,omitempty"`
+	Warned    int    `json:"warned,omitempty"`
+	Skipped   int    `json:"skipped,omitempty"`
+	Unchanged int    `json:"unchanged,omitempty"`
+	Summary   string `json:"summary,omitempty"`
+	Where     string `json:"where,omitempty"`
+}
+
+// Create makes the event log of a database that has a ledger, unless it is there.
+func Create(ctx context.Context, conn engine.Conn, database string) error {
+	table := Table(database)
+	if stored, err := conn.Lookup(ctx, table); stored != nil || err != nil {
+		return err
+	}
+	_, err := conn.Run(ctx, diag.Plain("create table if not exists "+table.SQL()+" ("+columns+")"))
+	if err == nil {
+		conn.Created(graph.Stored{Relation: table})
+	}
+	return err
+}
+
+const (
+	// maxStatement is well under the length at which an engine refuses a statement.
+	maxStatement = 500_000
+	maxMessage   = 4000
+)
+
+// Write adds a run to the event log.
+func Write(ctx context.Context, conn engine.Conn, database string, run *Run) error {
+	rows := eventRows(run)
+	for len(rows) > 0 {
+		count, size := 0, 0
+		for ; count < len(rows) && size < maxStatement; count++ {
+			size += len(rows[count])
+		}
+		if _, err := conn.Run(ctx, diag.Plain("insert into "+Table(database).SQL()+" values "+strings.Join(rows[:count], ",\n"))); err != nil {
+			return err
+		}
+		rows = rows[count:]
+	}
+	return nil
+}
+
+// eventRows puts the run's own row last, since a reader takes only the runs that have one.
+func eventRows(run *Run) (rows []string) {
+	add := func(kind string, node *Node, cells ...string) {
+		rows = append(rows, "("+text(run.ID)+","+instant(run.Started)+","+text(kind)+","+text(node.ID)+","+text(node.Relation)+","+strings.Join(cells, ",")+")")
+	}
+	const null = "null"
+	for i := range run.Nodes {
+		node := &run.Nodes[i]
+		if node.Unchanged || node.Status == graph.Pass && node.Kind != graph.Source || node.Status == graph.NoOp {
+			continue
+		}
+		dropped := null
+		if len(node.Tallies) > 0 {
+			dropped = number(&node.Dropped)
+		}
+		add(nodeEvent, node, text(node.Name), text(string(node.Status)), instant(node.Started), instant(node.Finished), number(node.Rows),
+			dropped, number(node.TableRows), null, number(node.Failures), text(node.Message), object(details{Summary: node.Summary, Where: node.Where}))
+		for _, tally := range node.Tallies {
+			add(expectationEvent, node, text(tally.Name), text(string(tally.Action)), instant(node.Started), instant(node.Finished), null,
+				null, null, number(&tally.Passed), number(&tally.Failed), null, null)
+		}
+	}
+	counts := run.Counts
+	add(runEvent, &Node{}, text(run.Command), text(string(run.Status)), instant(run.Started), instant(run.Finished), null, null, null,
+		number(&counts.Passed), number(&counts.Failed), text(run.Message),
+		object(details{run.Schedule, run.Attempt, counts.Warned, counts.Skipped, counts.Unchanged, run.Summary, run.Where}))
+	return rows
+}
+
+func text(s string) string {
+	if s == "" {
+		return "null"
+	}
+	return sqlscan.QuoteString(strings.ToValidUTF8(strings.ReplaceAll(s[:min(len(s), maxMessage)], "\x00", ""), ""))
+}
+
+func object(d details) string {
+	if d == (details{}) {
+		return "null"
+	}
+	d.Summary = d.Summary[:min(len(d.Summary), maxMessage)]
+	encoded, _ := json.Marshal(d)
+	return sqlscan.QuoteString(string(encoded))
+}
+
+func number(n *int) string {
+	if n == nil {
+		return "null"
+	}
+	return strconv.Itoa(*n)
+}
+
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return "null"
+	}
+	return t.UTC().Format("timestamp '2006-01-02 15:04:05.000000'")
+}
+
+// Prune deletes the runs that started before oldest, and all but the newest keep.
+func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.Time, keep int) error {
+	table := Table(database).SQL()
+	rows, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
+		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where event_type = '%s') as runs where place > %d or run_started_at < %s",
+		table, runEvent, keep, instant(oldest))))
+	if err != nil {
+		return err
+	}
+	if last, some := rows.Values[0][0].(time.Time); some {
+		_, err = conn.Run(ctx, diag.Plain("delete from "+table+" where run_started_at <= "+instant(last)))
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+// Package history keeps what runs did: in the event log of the target's database, and while a run
+// holds that database, in a journal file. docs/runs.md describes both.
+package history
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/engine"
+)
+
+// Interrupted is the status of a run that a signal or a kill ended.
+const Interrupted graph.Status = "interrupted"
+
+// Run is one command that built or tested.
+type Run struct {
+	ID       string `json:"id"`
+	Command  string `json:"command"`
+	Schedule string `json:"schedule,omitempty"`
+	Attempt  int    `json:"attempt,omitempty"` // counts retries
+	// Status is Success, Warn, Error or Interrupted, and empty until the run ends.
+	Status   graph.Status `json:"status,omitempty"`
+	Started  time.Time    `json:"started"`
+	Finished time.Time    `json:"finished,omitzero"`
+	Counts   Counts       `json:"counts"`
+	// Fault is what stopped the run as a whole.
+	Fault
+	// Nodes is in the order of finishing. The event log leaves out what was unchanged and the
+	// tests that passed, which Counts covers.
+	Nodes []Node `json:"nodes,omitempty"`
+}
+
+// Counts is how many nodes ended in each way. The unchanged ones are among the passed.
+type Counts struct {
+	Passed    int `json:"passed"`
+	Warned    int `json:"warned"`
+	Failed    int `json:"failed"`
+	Skipped   int `json:"skipped"`
+	Unchanged int `json:"unchanged"`
+}
+
+// Fault is what went wrong.
+type Fault struct {
+	// Message may quote values from the data. Summary never does, so it may leave the database.
+	Message string `json:"message,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	Where   string `json:"where,omitempty"` // file:line:column
+	// Transient marks a fault that may pass by itself.
+	Transient bool `json:"transient,omitempty"`
+}
+
+// Node is what became of one node.
+type Node struct {
+	ID        string       `json:"id"`
+	Kind      graph.Kind   `json:"kind"`
+	Name      string       `json:"name"`
+	Relation  string       `json:"relation,omitempty"` // schema.name
+	Status    graph.Status `json:"status"`
+	Unchanged bool         `json:"unchanged,omitempty"`
+	Started   time.Time    `json:"started,omitzero"`
+	Finished  time.Time    `json:"finished,omitzero"`
+	// Rows is how many the run wrote, and TableRows how many the table then held, where known.
+	Rows      *int          `json:"rows,omitempty"`
+	TableRows *int          `json:"table_rows,omitempty"`
+	Dropped   int           `json:"dropped,omitempty"`
+	Failures  *int          `json:"failures,omitempty"`
+	Tallies   []graph.Tally `json:"expectations,omitempty"`
+	// Left is the batches still to build, of a microbatch model that committed some.
+	Left []graph.Batch `json:"left,omitempty"`
+	Fault
+}
+
+// Of returns the record of a result. redact masks secrets.
+func Of(result *graph.Result, redact func(string) string) Node {
+	node := result.Node
+	n := Node{
+		ID: node.ID, Kind: node.Kind, Name: node.Name, Status: result.Status, Unchanged: result.Unchanged,
+		Started: result.Started, Finished: result.Finished, Rows: result.RowsAffected, TableRows: result.TableRows,
+		Dropped: result.Dropped, Failures: result.Failures, Tallies: result.Tallies,
+	}
+	if node.Builds() && node.Writes() || node.Kind == graph.Source {
+		n.Relation = node.Relation.String()
+	}
+	if len(result.Done) > 0 {
+		n.Left = result.Left
+	}
+	switch {
+	case result.Err != nil:
+		n.Fault = FaultOf(result.Err, redact)
+	case len(result.Alerts) > 0 && result.Status == graph.Success:
+		n.Status, n.Message = graph.Warn, strings.Join(result.Alerts, "; ")
+		n.Summary, n.Where = n.Message, node.Pos.String()
+	case result.Status.Failed() || result.Status == graph.Warn || result.Status == graph.Skipped:
+		n.Message, n.Where = redact(result.Message), node.Pos.String()
+		if n.Summary = n.Message; node.Kind == graph.UnitTest && result.Status == graph.Fail {
+			n.Summary = "its rows differ from the expected ones"
+		}
+	}
+	return n
+}
+
+// FaultOf returns the record of an error.
+func FaultOf(err error, redact func(string) string) Fault {
+	var all diag.List
+	all.Add(err)
+	first := all[0]
+	return Fault{
+		Message: redact(first.Text), Summary: redact(withoutValues(first)), Where: first.Pos.String(),
+		Transient: !slices.ContainsFunc(all, func(m *diag.Message) bool { return !engine.Transient(m) }),
+	}
+}
+
+// withoutValues returns as much of a message as is sure to hold nothing from a row.
+func withoutValues(message *diag.Message) string {
+	line, _, _ := strings.Cut(message.Text, "\n")
+	class := regexp.MustCompile(`^(?:[A-Z][A-Za-z ]{1,24} Error|[A-Z_]{4,40}):`).FindString(line)
+	aboutCode := []string{"Parser Error:", "Binder Error:", "Catalog Error:", "Out of Memory Error:", "SYNTAX_ERROR:", "TYPE_MISMATCH:"}
+	if message.Public || slices.Contains(aboutCode, class) || strings.HasSuffix(class, "_NOT_FOUND:") {
+		return line
+	}
+	return cmp.Or(strings.TrimSuffix(class, ":"), "an error") + " (its text may quote data, so it is left out)"
+}
+
+// End sets the run's time, counts and status from its nodes and its fault.
+func (r *Run) End(at time.Time, interrupted bool) {
+	r.Finished, r.Counts = at, Counts{}
+	for _, node := range r.Nodes {
+		switch {
+		case node.Status.Failed():
+			r.Counts.Failed++
+		case node.Status == graph.Warn:
+			r.Counts.Warned++
+		case node.Status == graph.Skipped:
+			r.Counts.Skipped++
+		default:
+			r.Counts.Passed++
+		}
+		if node.Unchanged {
+			r.Counts.Unchanged++
+		}
+	}
+	switch {
+	case interrupted:
+		r.Status = Interrupted
+	case r.Counts.Failed > 0 || r.Message != "":
+		r.Status = graph.Error
+	case r.Counts.Warned > 0:
+		r.Status = graph.Warn
+	default:
+		r.Status = graph.Success
+	}
+}

@@ -1,0 +1,110 @@
+package materialize
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"xform/compiler/project"
+	"xform/materialize/engine"
+	"xform/materialize/history"
+)
+
+// Recording says how a run enters the event log and the journal.
+type Recording struct {
+	Run history.Run // as it begins
+	// Journal is the file for the run's events, or "".
+	Journal   string
+	Retention project.Retention
+	Redact    func(string) string
+}
+
+// recorder follows a run's events. Its methods accept a nil receiver.
+type recorder struct {
+	Recording
+	journal *history.Journal
+	logged  bool
+	// killed is the run before this one, if it never reached the event log.
+	killed *history.Run
+}
+
+// startRecording comes once the database is open, when no other build of it can be writing the journal.
+func (r *Runner) startRecording() {
+	if r.Recording == nil || r.recorder != nil {
+		return
+	}
+	c := &recorder{Recording: *r.Recording}
+	if c.Journal != "" {
+		c.killed = history.Killed(c.Journal)
+		c.journal, _ = history.StartJournal(c.Journal) // a folder that cannot be written is reported with the artifacts
+		c.journal.Add(history.Entry{Began: &r.Recording.Run})
+	}
+	r.recorder = c
+}
+
+func (c *recorder) observe(event Event) {
+	switch {
+	case c == nil:
+	case event.Started != nil:
+		c.journal.Add(history.Entry{Started: event.Started.ID})
+	case event.Finished != nil:
+		node := history.Of(event.Finished, c.Redact)
+		c.Run.Nodes = append(c.Run.Nodes, node)
+		c.journal.Add(history.Entry{Finished: &node})
+	}
+}
+
+// openLog makes sure of the event log, if the run is recorded and the database can hold one.
+func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
+	if r.recorder == nil {
+		return nil
+	}
+	if r.recorder.logged, err = conn.Native(ctx, r.engine.Database()); !r.recorder.logged {
+		return err
+	}
+	return history.Create(ctx, conn, r.engine.Database())
+}
+
+// record ends the run's record. failure is what stopped the run as a whole.
+func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) error {
+	c, database := r.recorder, r.engine.Database()
+	if c == nil {
+		return nil
+	}
+	if failure != nil {
+		c.Run.Fault = history.FaultOf(failure, c.Redact)
+	}
+	c.Run.End(time.Now(), errors.Is(failure, ErrInterrupted))
+	defer func() {
+		ended := c.Run
+		ended.Nodes = nil
+		c.journal.Add(history.Entry{Ended: &ended})
+		c.journal.Close()
+	}()
+	if !c.logged {
+		return nil
+	}
+	r.prover.Wrote(history.Table(database))
+	if c.killed != nil {
+		known, err := history.Read(ctx, conn, database, history.Query{Limit: 1, ID: c.killed.ID, Bare: true})
+		if err == nil && len(known) == 0 {
+			err = history.Write(ctx, conn, database, c.killed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := history.Write(ctx, conn, database, &c.Run); err != nil {
+		return err
+	}
+	return history.Prune(ctx, conn, database, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs)
+}
+
+// Record enters a run that reached no node, because of failure, in the event log.
+func (r *Runner) Record(ctx context.Context, failure error) error {
+	r.recorder = &recorder{Recording: *r.Recording}
+	if err := r.prepare(ctx, r.engine.Seal(ctx, false)); err != nil {
+		return err
+	}
+	return r.closeLedger(ctx, failure)
+}
