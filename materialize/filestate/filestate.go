@@ -14,6 +14,7 @@ type State struct {
 	Device, Inode uint64
 	Size          int64
 	Changed       time.Time
+	Modified      time.Time
 	Regular       bool
 }
 
@@ -24,7 +25,7 @@ func Of(path string) (State, error) {
 		return State{}, fmt.Errorf("%s: %w", path, err)
 	}
 	device := uint64(stat.Dev) //nolint:unconvert // it is narrower on macOS
-	return State{device, stat.Ino, stat.Size, time.Unix(stat.Ctim.Unix()), stat.Mode&unix.S_IFMT == unix.S_IFREG}, nil
+	return State{device, stat.Ino, stat.Size, time.Unix(stat.Ctim.Unix()), time.Unix(stat.Mtim.Unix()), stat.Mode&unix.S_IFMT == unix.S_IFREG}, nil
 }
 
 func (s State) String() string {
