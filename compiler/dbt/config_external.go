@@ -26,6 +26,10 @@ func (c configReader) external() {
 		}
 	}
 	location := textOf(c.rendered("location", c.text("location")))
+	if strings.EqualFold(textOf(options.At("format")), "delta") {
+		c.delta(location, options)
+		return
+	}
 	if location == "" {
 		location = cmp.Or(textOf(c.f.project.Target.Fields.At("external_root")), ".") + "/" + c.Relation.Name
 		if options.At("partition_by") == nil {
@@ -36,9 +40,9 @@ func (c configReader) external() {
 		inferFormat(location, options)
 	}
 	format := strings.ToLower(textOf(options.At("format")))
-	if formats := []string{"parquet", "csv", "json"}; !slices.Contains(formats, format) {
+	if formats := []string{"parquet", "csv", "json", "delta"}; !slices.Contains(formats[:3], format) {
 		key := map[bool]string{true: "format", false: "location"}[c.has("format")]
-		c.f.report(c.errorf(key, "%s cannot be written as '%s'", c.Name, format).WithHint("set format to parquet, csv or json").WithSuggestion(format, formats))
+		c.f.report(c.errorf(key, "%s cannot be written as '%s'", c.Name, format).WithHint("set format to parquet, csv, json or delta").WithSuggestion(format, formats))
 	}
 	c.Config.External = &graph.ExternalConfig{Location: location, Format: format, Options: options, ReadOptions: c.dict(format + "_read_options")}
 }

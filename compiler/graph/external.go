@@ -11,9 +11,28 @@ import (
 // ExternalConfig configures an External node.
 type ExternalConfig struct {
 	Location    string      // as the project spells it; relative paths start at the working directory
-	Format      string      // parquet, csv or json
+	Format      string      // parquet, csv, json or delta
 	Options     *value.Dict // of COPY, under lower-case keys
 	ReadOptions *value.Dict // of the function that reads the file back
+	// Delta is set where Format is delta. The options are then unused.
+	Delta *DeltaConfig
+}
+
+// DeltaConfig says how a model's rows enter a Delta table.
+type DeltaConfig struct {
+	// Append adds them to the table's rows, where otherwise they replace those.
+	Append         bool
+	OnSchemaChange SchemaPolicy // under Append
+	PartitionBy    []string
+	Properties     map[string]string
+}
+
+// Delta returns how the node writes a Delta table, or nil if it writes none.
+func (n *Node) Delta() *DeltaConfig {
+	if n.Config.External == nil {
+		return nil
+	}
+	return n.Config.External.Delta
 }
 
 // Partitions returns the folded names of the columns by which the output is split into folders.
@@ -34,6 +53,9 @@ func (c *ExternalConfig) Partitions() []string {
 // Query returns the query that reads the node's files back. files is SQL for a pattern or a list
 // of paths. fields are the columns that were written, or nil if they are not known.
 func (c *ExternalConfig) Query(files string, fields []Field) string {
+	if c.Delta != nil {
+		return "select * from delta_scan(" + files + ")"
+	}
 	arguments := []string{files}
 	for key, setting := range c.readOptions(fields).All() {
 		arguments = append(arguments, value.Str(key)+" = "+OptionSQL(setting))
