@@ -26,6 +26,7 @@ type build struct {
 	existing *graph.Stored
 	extend   bool
 	record   ledger.Record // as it will be once the node is published
+	inlined  []inlinedRows
 }
 
 // build writes a node, tests it and publishes it. It returns the node's result, then the tests'.
@@ -69,6 +70,7 @@ func (b *build) survey(ctx context.Context) (err error) {
 		return err
 	}
 	last := b.ledger.Get(b.node.Relation)
+	b.record.Quarantine = last.Quarantine
 	if b.node.Config.Materialized == graph.History {
 		b.record.ValidTo = b.node.Config.Snapshot.Names.ValidTo
 	} else if err := b.spareHistory(ctx, last); err != nil {
@@ -124,6 +126,7 @@ func (b *build) spareHistory(ctx context.Context, last ledger.Record) error {
 func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []graph.Hook) error {
 	scope := b.scope(b.conn)
 	scope.Batch, scope.Incremental = batch, b.extend && b.node.Kind == graph.Model
+	watchInlined(scope, &b.inlined)
 	query, err := b.render(ctx, scope)
 	if err != nil {
 		return err

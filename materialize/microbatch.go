@@ -37,6 +37,7 @@ func (b *build) runBatches(ctx context.Context) error {
 		outcome := b.runBatch(ctx, batch, i == 0, i == len(batches)-1)
 		if outcome.Status == graph.Success {
 			b.result.Done = append(b.result.Done, batch)
+			b.result.AddTallies(outcome.Tallies, outcome.Dropped)
 			if outcome.RowsAffected != nil {
 				written += *outcome.RowsAffected
 			}
@@ -57,7 +58,7 @@ func (b *build) runBatches(ctx context.Context) error {
 		}
 		return nil
 	}
-	b.verdicts, b.result.Err, b.result.Status = failedVerdicts, failure.Err, failure.Status
+	b.verdicts, b.result.Err, b.result.Status, b.result.Sample = failedVerdicts, failure.Err, failure.Status, failure.Sample
 	b.result.Message += fmt.Sprintf(" published; the batch from %s: %s", b.result.Left[0].Start.Format(time.DateTime), failure.Message)
 	if len(b.result.Done) > 0 {
 		b.result.Status = graph.PartialSuccess

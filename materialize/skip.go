@@ -27,7 +27,7 @@ func (r *Runner) forced() string {
 
 // examine gathers the evidence on the node, also where it must run anyway: the next run needs it.
 func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
-	subject := unchanged.Subject{Node: b.node, Query: query.Body, Existing: b.existing, Extend: b.extend}
+	subject := unchanged.Subject{Node: b.node, Query: query.Body, Rules: b.inlinedRules(), Existing: b.existing, Extend: b.extend}
 	if logic := b.record.Logic; logic != nil {
 		subject.Logic = fmt.Sprint(logic.Shape, logic.Items)
 	}
@@ -37,6 +37,8 @@ func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
 		evidence.Reason = "it was last built with --empty"
 	case evidence.Reason == "" && last.Node != b.node.ID:
 		evidence.Reason = "another node has built its relation"
+	case evidence.Reason == "" && b.lacksQuarantine(ctx):
+		evidence.Reason = "its quarantine table does not exist"
 	}
 	evidence.Reason = cmp.Or(b.forced(), evidence.Reason)
 	b.result.Reason = evidence.Reason

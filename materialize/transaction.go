@@ -46,7 +46,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	defer t.conn.Rollback()
-	t.result.Untouched = false
+	t.result.Untouched, t.result.Tallies, t.result.Dropped = false, nil, 0
 	defer func() { t.files.discard() }()
 	if err := t.hooks(ctx, t.scope, t.pre, true); err != nil {
 		return err
@@ -90,6 +90,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if !t.result.Untouched {
 		t.prover.Wrote(t.node.Relation)
 	}
+	if quarantine, kept := t.node.Quarantine(); kept {
+		t.prover.Wrote(quarantine)
+	}
 	t.committed = t.engine.Writes().Now()
 	return nil
 }
@@ -126,6 +129,12 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 			return err
 		}
 	}
+	if job.Quarantine, err = t.quarantine(ctx); err != nil {
+		return err
+	}
+	if err := t.judgeInlined(ctx, t.inlined); err != nil {
+		return err
+	}
 	switch t.node.Config.Materialized {
 	case graph.Script:
 		_, err := t.conn.Query(ctx, t.query)
@@ -155,7 +164,7 @@ func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
 	if err := t.execute(ctx, strategy.For(job)); err != nil {
 		return table.Explain(err)
 	}
-	if loaded := t.result.RowsAffected; loaded != nil && *loaded != table.Rows {
+	if loaded := t.result.RowsAffected; loaded != nil && *loaded+t.result.Dropped != table.Rows {
 		return diag.Errorf(t.node.Pos, "the seed has %d rows, but %d were loaded", table.Rows, *loaded).WithHint("if it was being written meanwhile, run again")
 	}
 	return nil
@@ -188,6 +197,9 @@ func executeStep(ctx context.Context, conn engine.Conn, step strategy.Step, resu
 	switch {
 	case step.Err != nil:
 		return nil, step.Err
+	case step.Note != nil:
+		step.Note(result)
+		return nil, nil
 	case step.Idle:
 		result.RowsAffected, result.Untouched = new(int), true
 		return nil, nil

@@ -44,7 +44,7 @@ func New(parts Parts) (*Graph, error) {
 	if len(errs) > 0 {
 		return nil, errs.Err()
 	}
-	errs = append(g.order(parts.Nodes, byID), relationClashes(parts.Nodes)...)
+	errs = slices.Concat(g.order(parts.Nodes, byID), relationClashes(parts.Nodes), misplacedExpectations(parts.Nodes))
 	if len(errs) > 0 {
 		return nil, errs.Err()
 	}

@@ -73,6 +73,9 @@ type Scope struct {
 	Resolve func(target *Node, usual Reference) Reference
 	// Stream, set while a flow renders, gives the SQL for what is new in an input.
 	Stream func(ctx context.Context, scope *Scope, input Input) (string, error)
+	// Expecting, if set, is given each inlined node that has expectations, and the query of its
+	// rows before those apply.
+	Expecting func(node *Node, query diag.Text)
 
 	compiling *Node
 	inlined   []*Node
@@ -151,7 +154,10 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 			if err != nil {
 				return query, err
 			}
-			ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[parent]), Query: body})
+			if s.Expecting != nil && len(parent.Config.Expectations) > 0 {
+				s.Expecting(parent, sqlscan.PrependCTEs(sqlscan.TrimSemicolons(body), ctes))
+			}
+			ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[parent]), Query: KeepExpected(parent, body)})
 		}
 		return query, nil
 	}

@@ -34,6 +34,8 @@ type Record struct {
 	Through time.Time `json:"through,omitzero"`
 	// ValidTo is the column that ends a snapshot's versions.
 	ValidTo string `json:"valid_to,omitempty"`
+	// Quarantine says that xform made the relation's quarantine table.
+	Quarantine bool `json:"quarantine,omitempty"`
 }
 
 // Ledger is the records of the databases that a run writes. It is safe for concurrent use.

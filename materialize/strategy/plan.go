@@ -35,6 +35,10 @@ type Job struct {
 	Relation func(id string) string
 	// WriteBatch, if set, is the project's own way to add the staged rows to Target.
 	WriteBatch func(staged graph.Relation, fields []graph.Field) error
+	// Quarantine, if set, takes the rows that the node's expectations quarantine.
+	Quarantine *Side
+
+	screened bool // Query has been through Screen
 }
 
 // Plan is statements to run in order, in one transaction.
@@ -52,6 +56,8 @@ type Step struct {
 	Idle bool
 	// Err, in place of a statement, stops the plan.
 	Err error
+	// Note, in place of a statement, adds to the node's result.
+	Note func(*graph.Result)
 
 	Then func(*graph.Rows) (Plan, error)
 	// ThenFields receives the columns of SQL, which is described and not run.
@@ -59,7 +65,9 @@ type Step struct {
 }
 
 // For plans the writing of a view, a table, a seed, an incremental table or a snapshot.
-func For(job Job) Plan {
+func For(job Job) Plan { return Screen(job, materialize) }
+
+func materialize(job Job) Plan {
 	var plan Plan
 	switch config := &job.Node.Config; {
 	case config.Materialized == graph.View:

@@ -83,8 +83,10 @@ func (j Job) comments() Plan {
 // there to path. It passes the table and its columns to written.
 func StageFile(job Job, path string, written func(stage graph.Relation, fields []graph.Field)) Plan {
 	stage := job.Syntax.Scratch("rows")
-	return join(job.checkDeclaredColumns(),
-		Plan{{SQL: job.Syntax.CreateScratch(stage, job.Query), Writes: true}},
+	return join(
+		Screen(job, func(job Job) Plan {
+			return append(job.checkDeclaredColumns(), Step{SQL: job.Syntax.CreateScratch(stage, job.Query), Writes: true})
+		}),
 		describe(selectAll(stage), func(fields []graph.Field) (Plan, error) {
 			written(stage, fields)
 			return Plan{{SQL: diag.Plain(job.Syntax.WriteFile(stage, fields, path, job.Node.Config.External))}}, nil

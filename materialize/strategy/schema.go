@@ -42,7 +42,7 @@ func (j Job) stage(query diag.Text, policy graph.SchemaPolicy, write func(batch)
 
 // DropBatch frees the staged rows.
 func DropBatch(syntax engine.Syntax) Plan {
-	return Plan{statement("drop table %s", syntax.Scratch("batch").SQL())}
+	return Plan{statement("drop table if exists %s", syntax.Scratch("batch").SQL())}
 }
 
 // later is a step that plans only once the steps before it have run.

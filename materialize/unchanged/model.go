@@ -43,6 +43,8 @@ type Subject struct {
 	Extend   bool
 	// Logic is whatever else the build would record, which is no less a change.
 	Logic string
+	// Rules is SQL that spells the expectations of the nodes inlined in Query.
+	Rules string
 }
 
 // Case is the evidence on one node.
@@ -64,7 +66,7 @@ type Case struct {
 func (p *Prover) Examine(ctx context.Context, conn engine.Conn, subject Subject) *Case {
 	c := &Case{Subject: subject}
 	node := subject.Node
-	if node.Config.Materialized == graph.View {
+	if node.Config.Materialized == graph.View && subject.Rules == "" && len(node.Config.Expectations)+len(node.Config.Shape) == 0 {
 		c.View = subject.Query
 	}
 	c.ranBefore = p.facts.Get(modelKey(node), &c.last)
@@ -74,7 +76,7 @@ func (p *Prover) Examine(ctx context.Context, conn engine.Conn, subject Subject)
 		c.reading.worth = 0
 	}
 	c.fact = modelFact{SQL: hash(sqlscan.Normalize(subject.Query)), Config: p.configHash(subject, conn.Settings()), Extend: subject.Extend}
-	c.fact.Inputs = c.reading.inputs(subject.Query + "\n" + expressions(node))
+	c.fact.Inputs = c.reading.inputs(subject.Query + "\n" + expressions(node) + subject.Rules)
 	if seed := node.Config.Seed; seed != nil {
 		c.fact.Inputs[node.Path] = c.reading.fileVersion(sqlscan.EscapeGlob(seed.File))
 	}
@@ -143,6 +145,12 @@ func expressions(node *graph.Node) string {
 	if history := config.Snapshot; history != nil {
 		parts = append(append(parts, history.UpdatedAt), history.CheckColumns...)
 	}
+	for _, rule := range config.Expectations {
+		parts = append(parts, rule.Condition.Body)
+	}
+	for _, column := range config.Shape {
+		parts = append(parts, column.Generated.Body)
+	}
 	for _, constraint := range config.Constraints {
 		parts = append(parts, constraint.Expression)
 	}
@@ -158,7 +166,14 @@ func (p *Prover) configHash(subject Subject, settings string) string {
 	node := subject.Node
 	config := node.Config
 	config.Materializer, config.PreHooks, config.PostHooks, config.Constraints, config.Seed = nil, nil, nil, nil, nil
+	config.Stream, config.Shape, config.Expectations = nil, nil, nil
 	text, _ := json.Marshal(config) // what is left is plain data, but for the dicts added below
+	for _, rule := range node.Config.Expectations {
+		text = fmt.Appendf(text, "%q %q %q", rule.Name, sqlscan.Normalize(rule.Condition.Body), rule.Action)
+	}
+	for _, column := range node.Config.Shape {
+		text = fmt.Appendf(text, "%q %q %t %q", column.Name, column.Type, column.NotNull, sqlscan.Normalize(column.Generated.Body))
+	}
 	text = value.AppendJSON(text, config.Incremental.UpdateExpressions)
 	if files := config.External; files != nil {
 		text = value.AppendJSON(value.AppendJSON(text, files.Options), files.ReadOptions)
@@ -175,7 +190,7 @@ func (p *Prover) configHash(subject Subject, settings string) string {
 			text = appendConstraints(fmt.Appendf(text, "%q %q %q", column.Name, column.Type, column.Description), column.Constraints)
 		}
 	}
-	return hash(p.environment, settings, node.Relation.SQL(), string(text), subject.Logic, fmt.Sprint(subject.Extend))
+	return hash(p.environment, settings, node.Relation.SQL(), string(text), subject.Logic+subject.Rules, fmt.Sprint(subject.Extend))
 }
 
 func appendConstraints(text []byte, constraints []graph.Constraint) []byte {

@@ -35,6 +35,7 @@ func (r *Reporter) finished(result *graph.Result) {
 	case result.RowsAffected != nil && result.Status == graph.Success:
 		text += ", " + Count(*result.RowsAffected, "row")
 	}
+	text += expectations(result)
 	if r.Why && result.Reason != "" {
 		text += ": " + result.Reason
 	}
