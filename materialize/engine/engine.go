@@ -8,6 +8,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/materialize/delta"
 )
 
 // Engine is an open target. It is safe for concurrent use.
@@ -23,6 +24,8 @@ type Engine interface {
 	Attaches() bool
 	// Writes returns the record of what has been written since the engine was opened.
 	Writes() *Writes
+	// Lake returns the Delta tables that its SQL reads, or nil if it reads none by path.
+	Lake() *delta.Lake
 	// Seal returns a text that is the same again only while nothing writes the target's own
 	// database, or "". With checkpoint it first brings the database to rest.
 	Seal(ctx context.Context, checkpoint bool) string

@@ -9,6 +9,7 @@ import (
 
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/materialize/delta"
 	"xform/materialize/engine"
 )
 
@@ -28,6 +29,8 @@ type reading struct {
 	rows int
 	// doubt says why the query may give other rows from the same inputs.
 	doubt string
+	// blind is set where some input has no version.
+	blind bool
 }
 
 func (p *Prover) newReading(ctx context.Context, conn engine.Conn, worth float64) *reading {
@@ -43,7 +46,7 @@ func (r *reading) doubtful(format string, args ...any) {
 // unknown is doubtful for an input whose size is not known either.
 func (r *reading) unknown(format string, args ...any) {
 	r.doubtful(format, args...)
-	r.rows = -1
+	r.rows, r.blind = -1, true
 }
 
 func (r *reading) saw(rows int) {
@@ -64,6 +67,8 @@ func (r *reading) inputs(query string) map[string]string {
 			r.rows = -1 // scanWords has its definition
 		case source.Call && kind == engine.Generator:
 			r.rows = -1
+		case source.Call && graph.FoldName(name) == delta.Function && len(source.Paths) == 1:
+			inputs["the Delta table "+source.Paths[0]] = r.deltaVersion(source.Paths[0])
 		case source.Name == nil || source.Call && kind == engine.FileReader && source.Paths != nil:
 			for _, pattern := range source.Paths {
 				inputs[pattern] = r.fileVersion(pattern)

@@ -51,6 +51,9 @@ func (c *conn) use(ctx context.Context, statement diag.Text, read func(*mapping.
 			return err
 		}
 	}
+	if statement, err = c.withDeltaTables(ctx, statement); err != nil {
+		return err
+	}
 	finished := c.db.governor.watch()
 	err = c.link.run(ctx, statement, read)
 	finished()

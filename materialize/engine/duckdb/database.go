@@ -20,6 +20,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/compiler/sqlscan"
+	"xform/materialize/delta"
 	"xform/materialize/engine"
 )
 
@@ -32,6 +33,7 @@ type Database struct {
 	catalog  catalog
 	governor governor
 	writes   engine.Writes
+	lake     delta.Lake
 	views    struct {
 		sync.Mutex
 		sql  map[graph.Relation]string
@@ -80,7 +82,7 @@ func (d *Database) Connect(context.Context) (engine.Conn, error) { return &conn{
 // Close writes the log into the file and frees the lock.
 func (d *Database) Close() error {
 	d.governor.stop()
-	err := d.foldLog()
+	err := errors.Join(d.foldLog(), d.lake.Close())
 	for _, l := range d.idle {
 		l.close()
 	}

@@ -17,6 +17,7 @@ import (
 // link is one of DuckDB's connections.
 type link struct {
 	handle mapping.Connection
+	pins   string // the last of the lake's that it has run
 }
 
 func (l *link) close() { mapping.Disconnect(&l.handle) }

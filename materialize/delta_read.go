@@ -1,0 +1,55 @@
+package materialize
+
+import (
+	"context"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/delta"
+	"xform/materialize/engine"
+	"xform/materialize/feed"
+)
+
+// lake returns the engine's Delta tables, for a use of one at pos.
+func (r *Runner) lake(pos diag.Pos) (*delta.Lake, error) {
+	if lake := r.engine.Lake(); lake != nil {
+		return lake, nil
+	}
+	return nil, diag.Errorf(pos, "a Delta table at a path is not supported on this engine").WithHint("use a DuckDB target, or name the table through a catalog")
+}
+
+func (r *Runner) openDelta(input graph.Input) (string, error) {
+	_, err := r.lake(input.Pos)
+	return delta.Call(*input.Delta, true), err
+}
+
+// deltaFeed gives a flow the rows that a Delta table has gained.
+type deltaFeed struct {
+	lake  *delta.Lake
+	input graph.Input
+}
+
+func (r *Runner) openDeltaFeed(input graph.Input) (feed.Source, error) {
+	if input.Delta.Version != nil || input.Delta.Timestamp != "" {
+		return nil, diag.Errorf(input.Pos, "a stream cannot read a Delta table at a version or a time").WithHint("read it without STREAM, in a flow that runs ONCE")
+	}
+	lake, err := r.lake(input.Pos)
+	return deltaFeed{lake, input}, err
+}
+
+func (f deltaFeed) Next(ctx context.Context, conn engine.Conn, progress feed.Progress) (feed.Batch, error) {
+	table, err := f.lake.Open(ctx, f.input.Delta.Path)
+	if err != nil {
+		return feed.Batch{}, diag.Wrap(f.input.Pos, err)
+	}
+	changes, err := table.Since(ctx, conn, progress.Position(), f.input.SkipChanges)
+	if err != nil {
+		return feed.Batch{}, diag.Wrap(f.input.Pos, err)
+	}
+	if changes.Position != progress.Position() {
+		progress.SetPosition(changes.Position)
+	}
+	return feed.Batch{SQL: "(" + changes.Query + ")", Empty: changes.Empty}, nil
+}
+
+func (deltaFeed) Close() error { return nil }
