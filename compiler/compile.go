@@ -28,7 +28,7 @@ func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	program := &Program{Project: p}
 	var messages, more diag.List
 	// dbt's nodes get their names first, since a script needs those while it runs.
-	program.DBT, messages = dbt.Parse(ctx, p)
+	program.DBT, messages = dbt.Parse(ctx, p, func(*diag.File) bool { return false })
 	program.Dataform, more = dataform.Compile(ctx, p, program.DBT.Nodes(), program.DBT.FolderSettings)
 	messages = append(messages, more...)
 	parts, more := program.DBT.Link(program.Dataform.Nodes(), program.Dataform.Disabled())

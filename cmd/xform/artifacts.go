@@ -147,6 +147,9 @@ func updateFolder(folder string, texts map[string]string) error {
 // compiledPath keeps a node's own path if its file holds nothing else, and otherwise makes a
 // folder of that file.
 func compiledPath(node *graph.Node) string {
+	if node.SharesFile {
+		return filepath.Join("compiled", filepath.Clean("/"+manifest.OutputPath(node, "")))
+	}
 	path := filepath.Clean("/" + node.Path)
 	switch extension := filepath.Ext(path); {
 	case filepath.Base(path) == node.Name+".sql" || extension == ".sql" && node.Kind != graph.Snapshot:

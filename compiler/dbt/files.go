@@ -23,6 +23,7 @@ const (
 	docsFile
 	fixtureFile
 	propertyFile
+	claimedFile // another front end's
 )
 
 // file is an input, and what was found in it.
@@ -107,6 +108,10 @@ func (f *Frontend) read(in *file) {
 	f.report(err)
 	in.text = text
 	switch in.role {
+	case nodeFile:
+		if in.kind == graph.Model && err == nil && f.claim(text) {
+			in.role = claimedFile
+		}
 	case macroFile:
 		in.blocks, err = scanMacros(text, in.kind == graph.Test, in.bundle == f.root)
 	case snapshotFile:

@@ -21,6 +21,7 @@ import (
 // Frontend is a project's dbt files, parsed.
 type Frontend struct {
 	project *project.Project
+	claim   func(*diag.File) bool
 	// ctx ends the renderings of Parse, Link and Inline.
 	ctx  context.Context
 	base jinja.Globals
@@ -55,9 +56,10 @@ type Frontend struct {
 }
 
 // Parse reads the project and its packages, and declares the nodes with their final relations.
-// The Frontend is usable even if there are errors, so that Link can report more.
-func Parse(ctx context.Context, p *project.Project) (*Frontend, diag.List) {
-	f := &Frontend{project: p, ctx: ctx, byMacro: map[*jinja.Macro]*macro{}}
+// The Frontend is usable even if there are errors, so that Link can report more. Each file of a
+// model is first offered to claim, from any goroutine, and is left out if that takes it.
+func Parse(ctx context.Context, p *project.Project, claim func(*diag.File) bool) (*Frontend, diag.List) {
+	f := &Frontend{project: p, claim: claim, ctx: ctx, byMacro: map[*jinja.Macro]*macro{}}
 	f.addBundles()
 	files := f.findFiles()
 	if len(files) == 0 && !f.hasRunHooks() {

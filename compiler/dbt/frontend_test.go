@@ -49,7 +49,7 @@ func load(t testing.TB, all files, target string) *project.Project {
 }
 
 func link(p *project.Project, foreign ...*graph.Node) (graph.Parts, diag.List) {
-	f, messages := Parse(context.Background(), p)
+	f, messages := Parse(context.Background(), p, func(*diag.File) bool { return false })
 	parts, more := f.Link(foreign, nil)
 	return parts, append(messages, more...)
 }

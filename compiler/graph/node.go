@@ -46,6 +46,8 @@ type Node struct {
 	SourceName string   // of a source's table
 	Version    any      // of a versioned model: int, float64 or string
 	Latest     any      // the model's latest version
+	Qualified  string   // "schema.name", where its code names a schema; that selects it too
+	SharesFile bool     // its .sql or .py file may define other models
 	Group      string
 	Access     string
 

@@ -175,6 +175,9 @@ func (e *entry) compiledPath() string {
 // `path`, if it has one. As in dbt, a file that defines several nodes becomes a folder.
 func OutputPath(node *graph.Node, inner string) string {
 	file := path.Join(node.Package, node.Path)
+	if node.SharesFile {
+		return path.Join(file, path.Clean("/"+strings.TrimPrefix(node.ID, "model."+node.Package+".")+".sql"))
+	}
 	if inner != "" && path.Base(inner) != path.Base(node.Path) {
 		return path.Join(file, inner)
 	}

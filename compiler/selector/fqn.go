@@ -26,7 +26,7 @@ func matchFQN(text string) predicate {
 		if node.Kind == graph.Source || len(node.FQN) == 0 {
 			return false
 		}
-		return p.matches(node.FQN, isVersioned(node)) || p.matches(node.FQN[1:], isVersioned(node))
+		return node.Qualified == text && text != "" || p.matches(node.FQN, isVersioned(node)) || p.matches(node.FQN[1:], isVersioned(node))
 	}
 }
 
