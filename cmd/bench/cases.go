@@ -99,6 +99,7 @@ func workloads() []workload {
 		{"text-keys", func(s sizes) *project { return heavy(max(1, s.rows/2), true) }, []step{cold("dbt", "replay")}},
 		{"incremental", incremental, merges},
 		{"landed", landed, merges},
+		pipelineWorkload(),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}
 }

@@ -141,6 +141,9 @@ func (b *bench) repeat(ctx context.Context, s step, c *workspace, describe bool)
 	times := make([]time.Duration, runs)
 	for run := range times {
 		done, err := c.run(ctx, s, run)
+		if err == nil && c.tool.collect != nil {
+			err = c.tool.collect(ctx, c.dir)
+		}
 		if err == nil && describe && run == 0 {
 			built, err = summarize(ctx, c.dir, c.project.private)
 		}

@@ -48,7 +48,7 @@ func (b *bench) method() []string {
 		if t.replays != "" {
 			note += fmt.Sprintf(" It sends the statements in the log of %s's cold build, less the catalog look-ups, on %d connections.", t.replays, threads())
 		}
-		if t.commands != nil {
+		if t.commands["compile"] != nil {
 			note += fmt.Sprintf(" It compiles with `%s` and builds with `%s`.", strings.Join(t.commands["compile"], " "), strings.Join(t.commands["build"], " "))
 		}
 		if t.note != "" {

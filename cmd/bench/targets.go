@@ -43,6 +43,7 @@ func targets() []target {
 		faster("merge", "incremental", "merge", "dbt", 2),
 		itself("merge", "landed", "merge", "full-refresh", "full refresh", 90, 0),
 		faster("merge", "landed", "merge", "dbt", 2),
+		faster("three layers", "pipeline", "cold", "spark", 10),
 		faster("compile", "scale", "compile", "dbt2", 10),
 		itself("compile, growth", "scale", "compile", "compile-tenth", "a tenth of the models", 0, 12),
 		{work: "compile, peak memory", workload: "scale", step: "compile", atMost: 1 << 30},

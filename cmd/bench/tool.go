@@ -30,6 +30,8 @@ type tool struct {
 	// driver is a folder in which the tool may find a DuckDB library.
 	driver      string
 	environment []string
+	// activated marks a script that needs its own Python first on the PATH.
+	activated bool
 	// convert, if set, gives the same models in the tool's own form, and note tells the reader how.
 	convert func(*project) *project
 	note    string
@@ -38,6 +40,8 @@ type tool struct {
 	// forgetful marks a tool that runs every node every time, so that its second build does the
 	// same work as its third.
 	forgetful bool
+	// collect, if set, brings what the tool built into the project's database. It is not timed.
+	collect func(ctx context.Context, dir string) error
 	// replays names the tool whose statements this one sends, in place of running a program.
 	replays string
 }
@@ -78,6 +82,9 @@ func (t *tool) run(ctx context.Context, dir string, args ...string) (outcome, er
 	command.Env = slices.Concat(
 		slices.DeleteFunc(command.Environ(), regexp.MustCompile(`^(DBT|XFORM|SQLMESH|SQLBUILD)_`).MatchString),
 		[]string{"DO_NOT_TRACK=1", "DBT_SEND_ANONYMOUS_USAGE_STATS=false", "NO_COLOR=1"}, t.environment)
+	if t.activated {
+		command.Env = append(command.Env, "PATH="+filepath.Dir(t.program)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	}
 	start := time.Now()
 	printed, err := command.CombinedOutput()
 	done := outcome{took: time.Since(start), printed: strings.TrimSpace(string(printed))}
