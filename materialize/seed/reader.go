@@ -14,8 +14,8 @@ import (
 const maxRowBytes = 64 << 20
 
 var (
-	// errBackslashEscapes asks for the file to be read again with \" as an escaped quote.
-	errBackslashEscapes = errors.New("quotes are escaped with a backslash")
+	// ErrBackslashEscapes asks for the file to be read again with \" as an escaped quote.
+	ErrBackslashEscapes = errors.New("quotes are escaped with a backslash")
 	errIncomplete       = errors.New("the row goes on past the buffer")
 )
 
@@ -106,7 +106,7 @@ func (r *reader) split() error {
 	data, cells, at, breaks := r.unread, r.cells[:0], 0, 0
 	for {
 		field := cell{start: at}
-		if at < len(data) && (data[at] == '"' || data[at] == ' ') {
+		if at < len(data) && (data[at] == r.source.quote || data[at] == ' ') {
 			var err error
 			if field, at, err = r.quotedCell(data, at); err != nil {
 				return err
@@ -180,7 +180,7 @@ func (r *reader) skipSpaces(data []byte, at int) int {
 // cell, "12" disc among them, it returns start.
 func (r *reader) quotedCell(data []byte, start int) (cell, int, error) {
 	open := r.skipSpaces(data, start)
-	if open == len(data) || data[open] != '"' {
+	if open == len(data) || data[open] != r.source.quote || r.source.quote == 0 {
 		return cell{start: start}, start, nil
 	}
 	field := r.closingQuote(data, open)
@@ -194,8 +194,8 @@ func (r *reader) quotedCell(data []byte, start int) (cell, int, error) {
 		return field, after, nil
 	}
 	switch text := data[open:min(len(data), field.end+1)]; {
-	case !r.source.backslashEscapes && bytes.Contains(text, []byte(`\"`)):
-		return field, 0, errBackslashEscapes
+	case !r.source.backslashEscapes && bytes.Contains(text, []byte{'\\', r.source.quote}):
+		return field, 0, ErrBackslashEscapes
 	case field.end == len(data) || bytes.ContainsAny(text, "\r\n"):
 		return field, 0, diag.Errorf(r.posIn(data, r.nextLine, open), "this quote is not closed at the end of its value").
 			WithHint(`put the whole value in quotes and double each quote inside it, as in "a ""quoted"" word"`)
@@ -206,18 +206,18 @@ func (r *reader) quotedCell(data []byte, start int) (cell, int, error) {
 
 // closingQuote returns the cell that opens at open. It ends at len(data) if nothing closes it.
 func (r *reader) closingQuote(data []byte, open int) cell {
-	field := cell{start: open + 1, end: len(data), quoted: true}
+	field, quote := cell{start: open + 1, end: len(data), quoted: true}, r.source.quote
 	for at := open + 1; at < len(data); at += 2 {
 		var skip int
 		if r.source.backslashEscapes {
-			skip = bytes.IndexAny(data[at:], `"\`)
+			skip = bytes.IndexAny(data[at:], string([]byte{quote, '\\'}))
 		} else {
-			skip = bytes.IndexByte(data[at:], '"')
+			skip = bytes.IndexByte(data[at:], quote)
 		}
 		if skip < 0 {
 			break
 		}
-		if at += skip; data[at] == '"' && (at+1 == len(data) || data[at+1] != '"') {
+		if at += skip; data[at] == quote && (at+1 == len(data) || data[at+1] != quote) {
 			field.end = at
 			break
 		}
@@ -238,8 +238,8 @@ func (r *reader) text(i int) []byte {
 func (r *reader) unescape(text []byte) []byte {
 	out := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
-		escapes := text[i] == '"' || text[i] == '\\' && r.source.backslashEscapes
-		if escapes && i+1 < len(text) && (text[i+1] == '"' || text[i+1] == text[i]) {
+		escapes := text[i] == r.source.quote || text[i] == '\\' && r.source.backslashEscapes
+		if escapes && i+1 < len(text) && (text[i+1] == r.source.quote || text[i+1] == text[i]) {
 			i++
 		}
 		out = append(out, text[i])
@@ -263,17 +263,21 @@ func (r *reader) checkEncoding() error {
 		name = r.source.Encoding
 	}
 	return diag.Errorf(pos, "this line is not valid %s", name).
-		WithHint("save the file as UTF-8, or set the seed's `encoding`, such as shift_jis or windows-1252")
+		WithHint("save the file as UTF-8, or set %s `encoding`, such as shift_jis or windows-1252", r.source.owner)
 }
 
 func (r *reader) cellPos(i int) diag.Pos { return r.posIn(r.row, r.line, r.cells[i].start) }
 
-// posIn returns the position of an offset in a row that starts at line. The file is too large to
-// keep, so the position's own has only that row, after empty lines.
 func (r *reader) posIn(row []byte, line, offset int) diag.Pos {
+	return PosIn(r.source.path, row, line, offset)
+}
+
+// PosIn returns the position of an offset in a row that starts at line. The file is too large to
+// keep, so the position's own has only that row, after empty lines.
+func PosIn(path string, row []byte, line, offset int) diag.Pos {
 	const shownAfter = 1000
 	clean := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
 	before := strings.Repeat("\n", line-1) + strings.ToValidUTF8(clean.Replace(string(row[:offset])), "\uFFFD")
 	after := strings.ToValidUTF8(clean.Replace(string(row[offset:min(len(row), offset+shownAfter)])), "\uFFFD")
-	return (&diag.File{Path: r.source.path, Text: before + after}).At(len(before))
+	return (&diag.File{Path: path, Text: before + after}).At(len(before))
 }

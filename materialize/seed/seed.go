@@ -32,7 +32,7 @@ type Table struct {
 func Read(ctx context.Context, node *graph.Node) (*Table, error) {
 	t := &Table{source: newSource(node)}
 	err := t.survey(ctx)
-	if errors.Is(err, errBackslashEscapes) {
+	if errors.Is(err, ErrBackslashEscapes) {
 		t = &Table{source: t.source}
 		t.source.backslashEscapes = true
 		err = t.survey(ctx)

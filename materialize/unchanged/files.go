@@ -60,6 +60,15 @@ func (r *reading) fileVersion(pattern string) string {
 	return k.state.Version
 }
 
+// FilesVersion returns a text that is the same again only while the files' names and contents are.
+func FilesVersion(files []string) (string, error) {
+	state, err := filesState(files)
+	if err != nil {
+		return "", err
+	}
+	return state.Version, nil
+}
+
 func filesState(files []string) (*relationState, error) {
 	states, total := make([]filestate.State, len(files)), int64(0)
 	for i, file := range files {
@@ -70,24 +79,24 @@ func filesState(files []string) (*relationState, error) {
 		states[i] = state
 		total += state.Size
 	}
-	sum := sha256.New()
+	sum, buffer := sha256.New(), make([]byte, 32<<10)
 	for i, file := range files {
 		fmt.Fprintf(sum, "%q %d ", file, states[i].Size)
 		if total > hashedBytes && time.Since(states[i].Changed) > clockTick {
 			fmt.Fprint(sum, states[i])
-		} else if err := copyFile(sum, file); err != nil {
+		} else if err := copyFile(sum, file, buffer); err != nil {
 			return nil, err
 		}
 	}
 	return &relationState{Version: fmt.Sprintf("%.12x", sum.Sum(nil)), Rows: int(total / bytesPerRow)}, nil
 }
 
-func copyFile(to io.Writer, path string) error {
+func copyFile(to io.Writer, path string, buffer []byte) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(to, file)
+	_, err = io.CopyBuffer(to, struct{ io.Reader }{file}, buffer) // a File would make a buffer of its own
 	return err
 }
