@@ -1,0 +1,4 @@
+package landing
+
+// isOpenForWriting cannot tell here.
+func isOpenForWriting(string) bool { return false }
