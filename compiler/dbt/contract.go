@@ -1,6 +1,7 @@
 package dbt
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func (f *Frontend) readColumns(r *resource, columns []*yamldoc.Node) {
 		}
 		column.Constraints = f.readConstraints(r, nil, node.Get("constraints"))
 		if i, described := at[column.Name]; described {
+			if r.foreign { // its own code has described it
+				column.Type, column.Description = cmp.Or(r.Columns[i].Type, column.Type), cmp.Or(column.Description, r.Columns[i].Description)
+			}
 			r.Columns[i] = column
 			continue
 		}

@@ -183,7 +183,7 @@ func TestErrors(t *testing.T) {
 		"no folder":                     {files{"xform.yml": ""}, Options{Dir: "nosuch"}, []string{"there is no folder"}},
 		"not a mapping":                 {files{"xform.yml": "- a"}, Options{}, []string{"xform.yml:1:1", "expected keys"}},
 		"bad name":                      {files{"xform.yml": "name: my-shop"}, Options{}, []string{"xform.yml:1:7", "'my_shop'"}},
-		"not built":                     {files{"xform.yml": "mounts: {}\nschedules: []\nnotifications:"}, Options{}, []string{"'mounts'", "'schedules'", "'notifications'"}},
+		"not built":                     {files{"xform.yml": "schedules: []\nnotifications:"}, Options{}, []string{"'schedules'", "'notifications'"}},
 		"all at once":                   {files{"xform.yml": "model-paths: {a: b}\nseed-paths: ['{{ var(\"v\") }}']"}, Options{}, []string{"1:14", "2:14", "'v' is not set"}},
 		"secret in setting":             {files{"xform.yml": "name: \"{{ env_var('DBT_ENV_SECRET_A', 'x') }}\""}, Options{}, []string{"only be read in profiles.yml"}},
 		"target, no profile":            {files{"xform.yml": ""}, Options{Target: "prod"}, []string{"no target 'prod'"}},
