@@ -22,6 +22,13 @@ type Program struct {
 	Dataform *dataform.Frontend
 }
 
+// Close ends the processes that the program has started. It accepts a nil receiver.
+func (p *Program) Close() {
+	if p != nil {
+		p.DBT.Close()
+	}
+}
+
 // Compile reads every model, test and macro of a project. Its error lists all that is wrong;
 // the program then has no graph.
 func Compile(ctx context.Context, p *project.Project) (*Program, error) {

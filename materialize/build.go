@@ -179,7 +179,7 @@ func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, erro
 	definesLogic := b.node.Config.Materialized == graph.Incremental && !b.extend
 	var query diag.Text
 	var err error
-	if definesLogic && scope.Batch == nil && !scope.Empty {
+	if definesLogic && scope.Batch == nil && !scope.Empty && !isProgram(b.node) {
 		query, b.record.Logic, err = b.compileLogic(ctx, scope, &ledger.Logic{})
 	} else if query, err = scope.Compile(ctx, b.node); err == nil && definesLogic {
 		err = b.adoptLogic(ctx)
@@ -187,7 +187,11 @@ func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, erro
 	if err != nil {
 		return query, err
 	}
-	b.result.SQL = query.Body
+	if b.result.SQL = query.Body; ranProgram(ctx) {
+		if err := b.adoptProgram(); err != nil {
+			return query, err
+		}
+	}
 	if kind := b.node.Config.Materialized; kind == graph.Script || kind == graph.Custom {
 		return query, nil
 	}

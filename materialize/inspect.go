@@ -2,6 +2,7 @@ package materialize
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -16,7 +17,12 @@ import (
 // Compile renders the selected nodes as a build would, and writes nothing.
 func (r *Runner) Compile(ctx context.Context) []*graph.Result {
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		_, err := r.compile(ctx, conn, result)
+		scope := r.scope(conn)
+		scope.Host = nil
+		_, err := r.compile(ctx, conn, scope, result)
+		if errors.Is(err, graph.ErrNeedsData) {
+			result.SQL, err = listing(result.Node, err), nil
+		}
 		return err
 	})
 }
@@ -25,7 +31,7 @@ func (r *Runner) Compile(ctx context.Context) []*graph.Result {
 // A negative limit gives all.
 func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		query, err := r.compile(ctx, conn, result)
+		query, err := r.compile(ctx, conn, r.scope(conn), result)
 		if err != nil {
 			return err
 		}
@@ -52,8 +58,8 @@ func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 	})
 }
 
-func (r *Runner) compile(ctx context.Context, conn engine.Conn, result *graph.Result) (diag.Text, error) {
-	node, scope := result.Node, r.scope(conn)
+func (r *Runner) compile(ctx context.Context, conn engine.Conn, scope *graph.Scope, result *graph.Result) (diag.Text, error) {
+	node := result.Node
 	result.Status = graph.Success
 	if node.Template == nil || node.Kind == graph.UnitTest {
 		return diag.Text{}, nil

@@ -86,6 +86,9 @@ func (b *build) quietScope() *graph.Scope {
 
 // renderLogic renders what a full refresh would run, as earlier was rendered if that is not nil.
 func (b *build) renderLogic(ctx context.Context, earlier *ledger.Logic) (*ledger.Logic, error) {
+	if isProgram(b.node) {
+		return b.programLogic(), nil
+	}
 	if earlier == nil {
 		earlier = &ledger.Logic{Inputs: value.AppendJSON(nil, value.NewDict(graph.FullRefreshInput, true))}
 	}

@@ -13,11 +13,14 @@ import (
 func (r *Runner) perform(ctx context.Context, t *task) (failed string) {
 	var results []*graph.Result
 	report := func(more ...*graph.Result) {
+		if isPostponed(ctx) {
+			return
+		}
 		results = append(results, more...)
 		r.finish(more...)
 	}
 	for _, unit := range t.units {
-		report(r.unitTest(ctx, unit))
+		report(r.unitTest(withMockedInputs(ctx), unit))
 	}
 	switch blocker := firstBlocker(results); {
 	case blocker != nil:

@@ -93,6 +93,8 @@ type Runner struct {
 	recorder *recorder
 
 	parentKeys testsuite.ParentKeys
+	// postponed holds the nodes that have started, and will start again.
+	postponed sync.Map
 
 	// alone is held shared by each transaction, and exclusively by one that met a conflict.
 	alone sync.RWMutex
@@ -128,6 +130,7 @@ func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
 
 // withLedger does work between the project's hooks, and records it.
 func (r *Runner) withLedger(ctx context.Context, work func(context.Context)) ([]*graph.Result, error) {
+	r.warmPrograms()
 	seal := r.engine.Seal(ctx, false)
 	results, err := r.betweenHooks(ctx, func(ctx context.Context) error {
 		err := r.prepare(ctx, seal)
@@ -246,7 +249,7 @@ func (r *Runner) withConn(ctx context.Context, use func(engine.Conn) error) erro
 }
 
 func (r *Runner) scope(conn engine.Conn) *graph.Scope {
-	return &graph.Scope{Run: r.run, Session: conn, Empty: r.Empty, Resolve: r.resolver(conn)}
+	return &graph.Scope{Run: r.run, Session: conn, Host: host{conn}, Empty: r.Empty, Resolve: r.resolver(conn)}
 }
 
 func (r *Runner) warn(warning *diag.Message) error {
@@ -272,7 +275,9 @@ func (r *Runner) emit(event Event) {
 func newResult(node *graph.Node) *graph.Result { return &graph.Result{Node: node, Started: time.Now()} }
 
 func (r *Runner) start(node *graph.Node) *graph.Result {
-	r.emit(Event{Started: node})
+	if _, again := r.postponed.Load(node); !again {
+		r.emit(Event{Started: node})
+	}
 	return newResult(node)
 }
 

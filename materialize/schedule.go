@@ -5,24 +5,27 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"xform/compiler/graph"
 )
 
 // scheduler hands out the tasks that wait for nothing, the one with the longest path ahead first.
 type scheduler struct {
-	mu      sync.Mutex
-	changed sync.Cond
-	ready   readyTasks
-	left    int
+	mu       sync.Mutex
+	changed  sync.Cond
+	ready    readyTasks
+	of       map[*graph.Node]*task
+	finished int
 }
 
 // schedule performs every task after those that it waits for. perform returns the name of the
 // node that failed, which blocks the task's followers.
 func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(context.Context, *task) (failed string)) {
-	s := &scheduler{left: len(tasks)}
+	s := &scheduler{of: make(map[*graph.Node]*task, len(tasks))}
 	s.changed.L = &s.mu
 	r.measure(tasks)
 	for _, t := range tasks {
-		t.waiting = len(t.before)
+		s.of[t.node], t.waiting = t, len(t.before)
 	}
 	for _, t := range tasks {
 		if len(t.before) == 0 {
@@ -32,15 +35,21 @@ func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(conte
 	var workers sync.WaitGroup
 	for range r.Workers {
 		workers.Go(func() {
-			for t := s.next(nil); t != nil; t = s.next(t) {
-				switch {
+			for try := s.next(nil); try != nil; try = s.next(try) {
+				switch t := try.task; {
 				case t.idle():
 				case ctx.Err() != nil:
 					r.skipTask(t, context.Cause(ctx).Error())
 				case t.blockedBy != "":
 					r.skipTask(t, t.blockedBy+" failed")
 				default:
-					t.blockedBy = perform(ctx, t)
+					t.blockedBy = perform(context.WithValue(ctx, runningKey{}, try), t)
+				}
+				if try.postponed {
+					r.postponed.Store(try.task.node, true)
+				}
+				for _, clean := range try.cleanups {
+					clean()
 				}
 			}
 		})
@@ -57,31 +66,43 @@ func (r *Runner) skipTask(t *task, reason string) {
 	}
 }
 
-// next takes back a finished task, if any, and waits for another. It returns nil at the end.
-func (s *scheduler) next(done *task) *task {
+// next takes back a try, if any, and waits for another task. It returns nil at the end.
+func (s *scheduler) next(last *running) *running {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if done != nil {
-		s.left--
-		for _, t := range done.after {
-			if t.blockedBy == "" {
-				t.blockedBy = done.blockedBy
-			}
-			if t.waiting--; t.waiting == 0 {
-				heap.Push(&s.ready, t)
-			}
-		}
-		if len(s.ready) > 1 || s.left == 0 {
-			s.changed.Broadcast()
-		}
+	if last != nil && last.postponed {
+		s.requeue(last.task)
+	} else if last != nil {
+		s.finish(last.task)
 	}
 	for len(s.ready) == 0 {
-		if s.left == 0 {
+		if s.finished == len(s.of) {
 			return nil
 		}
 		s.changed.Wait()
 	}
-	return heap.Pop(&s.ready).(*task)
+	t := heap.Pop(&s.ready).(*task)
+	t.active = true
+	return &running{scheduler: s, task: t, since: s.finished}
+}
+
+func (s *scheduler) finish(done *task) {
+	s.finished++
+	done.finished = s.finished
+	for _, t := range done.after {
+		if t.active {
+			continue // it has just found that it needs done, and counts again when it is requeued
+		}
+		if t.blockedBy == "" {
+			t.blockedBy = done.blockedBy
+		}
+		if t.waiting--; t.waiting == 0 {
+			heap.Push(&s.ready, t)
+		}
+	}
+	if len(s.ready) > 1 || s.finished == len(s.of) {
+		s.changed.Broadcast()
+	}
 }
 
 // measure sets each task's height: the milliseconds on the longest path from it to the end, by

@@ -33,6 +33,8 @@ func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
 	}
 	evidence := b.prover.Examine(ctx, b.conn, subject)
 	switch last := b.ledger.Get(b.node.Relation); {
+	case ranProgram(ctx):
+		evidence.Reason = "it runs Python"
 	case last.Trial && b.existing != nil:
 		evidence.Reason = "it was last built with --empty"
 	case evidence.Reason == "" && last.Node != b.node.ID:

@@ -20,6 +20,8 @@ type task struct {
 	height    int
 	blockedBy string // the name of the node whose failure skips this task
 	mark      int
+	active    bool // it has been handed out
+	finished  int  // its place in the order of finishing, from 1
 }
 
 func (t *task) idle() bool { return !t.selected && len(t.units) == 0 && len(t.tests) == 0 }

@@ -16,6 +16,15 @@ func Macros() fs.FS { return folder("macros") }
 // name. The file "gitignore" is to be written as ".gitignore".
 func Scaffold() fs.FS { return folder("scaffold") }
 
+//go:embed python/main.py python/xform_worker/*.py
+var python embed.FS
+
+// Python returns the code of the process that runs a project's Python. It starts at main.py.
+func Python() fs.FS {
+	sub, _ := fs.Sub(python, "python") // fails only for a malformed name
+	return sub
+}
+
 func folder(name string) fs.FS {
 	sub, _ := fs.Sub(files, name) // fails only for a malformed name
 	return sub

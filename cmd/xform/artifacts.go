@@ -152,7 +152,7 @@ func compiledPath(node *graph.Node) string {
 	}
 	path := filepath.Clean("/" + node.Path)
 	switch extension := filepath.Ext(path); {
-	case filepath.Base(path) == node.Name+".sql" || extension == ".sql" && node.Kind != graph.Snapshot:
+	case filepath.Base(path) == node.Name+".sql" || (extension == ".sql" || extension == ".py") && node.Kind != graph.Snapshot:
 	case extension == ".sqlx" && (node.Check == nil || node.Check.Subject == ""):
 		path = path[:len(path)-1]
 	case node.Kind == graph.Test && len(node.Name) >= 64:

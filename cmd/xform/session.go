@@ -57,6 +57,7 @@ func execute(ctx context.Context, c command, parsed *cli.Context) int {
 	if err == nil {
 		err = s.withTimeout(c.run)
 	}
+	s.program.Close()
 	if closeErr := s.closeDatabase(); err == nil {
 		err = closeErr
 	}
@@ -188,6 +189,7 @@ func (s *session) compile() (err error) {
 			return err
 		}
 	}
+	s.program.Close()
 	s.program, err = compiler.Compile(s.ctx, s.project)
 	if s.timeout != nil && s.isDataform() {
 		s.timeout.Stop() // there it limits only compiling

@@ -124,6 +124,7 @@ func (f *Frontend) configure(r *resource) {
 	switch r.Kind {
 	case graph.Model, graph.Seed, graph.Snapshot:
 		c.materialization()
+		c.configurePython()
 		c.storage()
 		r.Config.PreHooks, r.Config.PostHooks = c.readHooks(preHook), c.readHooks(postHook)
 		c.contract()

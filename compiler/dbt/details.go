@@ -49,7 +49,7 @@ func (f *Frontend) details(r *resource) *value.Dict {
 		}
 		details.Update(value.NewDict("raw_code", code, "checksum", checksum(hashed)))
 	}
-	if r.python {
+	if r.python != nil {
 		details.Set("language", "python")
 	}
 	switch r.Kind {

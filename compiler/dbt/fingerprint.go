@@ -144,8 +144,8 @@ func body(r *resource) string {
 	switch {
 	case r.Kind == graph.Seed:
 		return fileDigest(r.Config.Seed.File)
-	case r.python:
-		return digest(r.code.source)
+	case r.python != nil:
+		return r.python.digest()
 	case r.code != nil:
 		return digest(normalize(r.code.source))
 	case r.test != nil:

@@ -15,6 +15,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/jinja"
 	"xform/compiler/project"
+	"xform/compiler/python"
 	"xform/compiler/value"
 )
 
@@ -25,6 +26,8 @@ type Frontend struct {
 	// ctx ends the renderings of Parse, Link and Inline.
 	ctx  context.Context
 	base jinja.Globals
+	// workers runs the Python models.
+	workers *python.Pool
 
 	root    *bundle
 	bundles []*bundle // the root first
@@ -59,7 +62,7 @@ type Frontend struct {
 // The Frontend is usable even if there are errors, so that Link can report more. Each file of a
 // model is first offered to claim, from any goroutine, and is left out if that takes it.
 func Parse(ctx context.Context, p *project.Project, claim func(*diag.File) bool) (*Frontend, diag.List) {
-	f := &Frontend{project: p, claim: claim, ctx: ctx, byMacro: map[*jinja.Macro]*macro{}}
+	f := &Frontend{project: p, claim: claim, ctx: ctx, workers: python.NewPool(ctx, p), byMacro: map[*jinja.Macro]*macro{}}
 	f.addBundles()
 	files := f.findFiles()
 	if len(files) == 0 && !f.hasRunHooks() {
@@ -67,6 +70,7 @@ func Parse(ctx context.Context, p *project.Project, claim func(*diag.File) bool)
 	}
 	f.prepare()
 	each(files, f.read)
+	files = f.withoutPythonModules(files)
 	f.collectDefinitions(files)
 	each(files, f.declare)
 	for _, file := range files {

@@ -3,7 +3,6 @@ package dbt
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +42,7 @@ type resource struct {
 
 	disabled bool
 	foreign  bool // another front end made the Node
-	python   bool
+	python   *pythonModel
 	// unlinked marks a node that may name any other without depending on it.
 	unlinked bool
 	// refusal is why the node cannot be built or read. The rest of the project still works.
@@ -92,7 +91,7 @@ func (f *Frontend) declareFile(in *file) *resource {
 		r.Template = nil
 		r.Config.Seed = &graph.SeedConfig{File: in.Abs}
 	case in.Ext == ".py":
-		f.discoverPython(r, in.text)
+		f.discoverPython(r, in)
 	default:
 		template, err := jinja.Parse(in.text)
 		f.report(err)
@@ -120,19 +119,6 @@ func (f *Frontend) declareRelationSnapshot(p *properties) *resource {
 		f.discover(r, r.code)
 	}
 	return r
-}
-
-// discoverPython finds a Python model's edges and settings, as far as they read as Jinja.
-func (f *Frontend) discoverPython(r *resource, text *diag.File) {
-	r.python, r.code = true, &code{source: text.Text}
-	r.refusal = diag.Errorf(r.Pos, "%s is a Python model, and xform does not run dbt's Python models", r.Name).
-		WithHint("rewrite it in SQL, or leave it out with --exclude")
-	calls := regexp.MustCompile(`(?m)^[^#\n]*?\bdbt\.((?:ref|source|config)\([^()]*\))`)
-	for _, match := range calls.FindAllStringSubmatchIndex(text.Text, -1) {
-		if call, err := jinja.ParseExpression(text.Text[match[2]:match[3]], text.At(match[2])); err == nil {
-			_, _ = f.discovery(r).render(call) // Python that means something else in Jinja is no mistake
-		}
-	}
 }
 
 // discover renders a template without a database, for its settings and references.

@@ -205,7 +205,7 @@ func (f *Frontend) settle(r *resource) {
 	if r.Kind == graph.Model {
 		r.Access = c.oneOf("access", "protected", "private", "public")
 		if r.Settings.At("materialized") == nil {
-			r.Settings.Set("materialized", map[bool]string{false: "view", true: "table"}[r.python])
+			r.Settings.Set("materialized", map[bool]string{false: "view", true: "table"}[r.python != nil])
 		}
 	}
 }

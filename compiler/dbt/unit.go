@@ -24,7 +24,7 @@ type unitTest struct {
 
 // Render implements graph.Template.
 func (u *unitTest) Render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
-	if u.model.foreign {
+	if u.model.foreign || u.model.python != nil {
 		return u.model.Template.Render(ctx, scope)
 	}
 	x := u.f.execution(ctx, u.model, scope)

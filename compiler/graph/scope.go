@@ -59,6 +59,8 @@ const (
 type Scope struct {
 	*Run
 	Session Session
+	// Host is nil where users' programs may not work on rows.
+	Host Host
 	// Incremental is true when the node's table exists and is being added to.
 	Incremental bool
 	// Batch is the range that a microbatch model is building.

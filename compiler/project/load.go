@@ -60,6 +60,7 @@ func (p *Project) load() error {
 	p.readRetention(&r)
 	if !p.Options.SettingsOnly {
 		p.readCatalogs(&r)
+		p.readPython(&r)
 		p.readMounts(&r)
 		p.readInstalled(&r)
 	}

@@ -59,6 +59,8 @@ type Project struct {
 	// Catalogs maps database names to DuckDB files, as absolute paths.
 	Catalogs map[string]string
 
+	Python Python
+
 	TargetPath   string // absolute
 	PackagesPath string // absolute
 	CleanTargets []string
@@ -103,6 +105,8 @@ type Target struct {
 	// Setup runs once after opening: extensions, secrets and attachments, Catalogs among them.
 	// Settings runs on every connection.
 	Setup, Settings []diag.Text
+	// ModulePaths holds more folders for Python's imports, as absolute paths.
+	ModulePaths []string
 	// Fields is `target` in templates. Credentials in it are masked.
 	Fields *value.Dict
 }

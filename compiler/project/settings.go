@@ -57,7 +57,7 @@ func (r *reader) checkSettingKeys(settings *yamldoc.Node) {
 		asset-paths function-paths target-path log-path packages-install-path clean-targets quoting on-run-start
 		on-run-end dispatch models seeds snapshots analyses sources tests data_tests unit_tests metrics
 		semantic-models semantic_models saved-queries saved_queries exposures functions vars packages query-comment
-		restrict-access dbt-cloud flags anchors history catalogs mounts`)
+		restrict-access dbt-cloud flags anchors python history catalogs mounts`)
 	for _, entry := range settings.Fields() {
 		switch {
 		case entry.Key == "schedules" || entry.Key == "notifications":

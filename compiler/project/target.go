@@ -51,6 +51,9 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 		r.fail(output.Get("database").Pos(), "the database '%s' is neither the one at 'path' nor an attached one", t.Database).
 			hint("remove this line, or set it to '%s'", own)
 	}
+	for _, folder := range r.texts(output.Get("module_paths")) {
+		t.ModulePaths = append(t.ModulePaths, Absolute(p.WorkDir, folder))
+	}
 	t.Fields = p.targetFields(output, spelled)
 }
 

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,6 +38,9 @@ func (w *work) settle(ctx context.Context) {
 		return
 	}
 	err := w.attempt(ctx)
+	if errors.Is(err, graph.ErrNeedsData) {
+		w.refused = diag.Wrap(diag.Pos{}, err).Text
+	}
 	if w.refused == "" && isMissing(err) && w.sandbox.mirror(ctx) {
 		// The stored databases are opened only once something is missing without them.
 		w.Fields = nil
