@@ -1,0 +1,201 @@
+package sparksql
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// translator translates a call that no line of the library can describe. It returns nil to
+// leave the call, which it may have changed, to the library.
+type translator func(*parser, *call) *expr
+
+func builtIn(name string) translator {
+	switch name {
+	case "struct":
+		return func(p *parser, c *call) *expr { return p.structOf(c.at, c.args) }
+	case "named_struct":
+		return (*parser).namedStruct
+	case "map":
+		return (*parser).mapOf
+	case "concat":
+		return (*parser).concat
+	case "concat_ws":
+		return (*parser).concatWithSeparator
+	case "decode":
+		return (*parser).decode
+	case "first", "first_value", "last", "last_value", "any_value":
+		return ignoreNullsArgument
+	case "input_file_name":
+		return (*parser).inputFileName
+	case "from_json":
+		return (*parser).fromJSON
+	case "variant_get", "try_variant_get":
+		return (*parser).variantGet
+	case "_path":
+		return (*parser).jsonPathArgument
+	case "_regex":
+		return (*parser).regexArgument
+	case "_replacement":
+		return (*parser).replacementArgument
+	case "like":
+		return (*parser).plainLike
+	case "split":
+		return (*parser).plainSplit
+	case "date_format":
+		return (*parser).formatTime
+	case "_parse_time":
+		return (*parser).parseTime
+	case "format_string", "printf":
+		return (*parser).formatString
+	}
+	if isTypeFunction(name) {
+		return (*parser).typeFunction
+	}
+	return nil
+}
+
+func isTypeFunction(name string) bool { return slices.Contains(typeFunctions(), name) }
+
+func typeFunctions() []string {
+	return []string{"boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "string", "binary", "date", "timestamp"}
+}
+
+// typeFunction translates int(x) and the like.
+func (p *parser) typeFunction(c *call) *expr {
+	if !(definition{parameters: []string{"any"}}).accepts(c.args) {
+		return nil
+	}
+	return p.namedCast(c.at, c.args[0], within(p, c.name, c.at, p.dataType), false)
+}
+
+func (p *parser) structOf(at int, members []*expr) *expr {
+	var fields []*fragment
+	for i, member := range members {
+		name := member.aliasOr(member.field)
+		if name == "" {
+			name = "col" + strconv.Itoa(i+1)
+		}
+		if member.kind == starKind {
+			fields = append(fields, cat("*COLUMNS(", member, ")"))
+		} else {
+			fields = append(fields, cat(quote(name), " := ", member))
+		}
+	}
+	sql := cat("struct_pack(", fields, ")")
+	if p.dialect == Trino {
+		sql = cat("ROW(", members, ")") // Trino names fields only in a cast
+	}
+	return derive(at, structKind, sql, cat("struct(", labels(members), ")"), members...)
+}
+
+func (p *parser) namedStruct(c *call) *expr {
+	if len(c.args)%2 != 0 {
+		return nil
+	}
+	p.needsDuckDB(c.at, "named_struct")
+	var members []*expr
+	for pair := range slices.Chunk(c.args, 2) {
+		members = append(members, pair[1].as(p.constantOf(pair[0], "a field's name")))
+	}
+	return p.structOf(c.at, members)
+}
+
+func (p *parser) mapOf(c *call) *expr {
+	if len(c.args)%2 != 0 {
+		return nil
+	}
+	var keys, values []*expr
+	for pair := range slices.Chunk(c.args, 2) {
+		keys, values = append(keys, pair[0]), append(values, pair[1])
+	}
+	return p.apply(c.at, "map_from_arrays", p.apply(c.at, "array", keys...), p.apply(c.at, "array", values...))
+}
+
+// concat joins constants at once, so that they can be a path or a pattern. One known scalar shows
+// that all the arguments are to be read as strings.
+func (p *parser) concat(c *call) *expr {
+	if !slices.ContainsFunc(c.args, func(e *expr) bool { return !e.constant || e.kind != stringKind }) {
+		joined := text(strings.Join(mapped(c.args, func(e *expr) string { return e.value }), ""))
+		joined.at = c.at
+		return joined
+	}
+	if slices.ContainsFunc(c.args, func(e *expr) bool { return !e.matches("unknown|null|array|binary|star") }) {
+		return p.apply(c.at, "_concat_strings", c.args...)
+	}
+	return nil
+}
+
+func (p *parser) concatWithSeparator(c *call) *expr {
+	if len(c.args) < 2 {
+		return nil
+	}
+	pieces := mapped(c.args[1:], func(e *expr) *expr { return p.apply(c.at, "_piece", e, c.args[0]) })
+	return p.apply(c.at, "_concat_ws", append(c.args[:1:1], pieces...)...)
+}
+
+// decode translates the form that looks a value up.
+func (p *parser) decode(c *call) *expr {
+	if len(c.args) < 3 {
+		return nil
+	}
+	sql := cat("(CASE")
+	var results []*expr
+	for pair := range slices.Chunk(c.args[1:], 2) {
+		if len(pair) == 2 {
+			sql.add(cat(" WHEN ", p.binary(c.at, "<=>", c.args[0], pair[0]), " THEN ", pair[1]))
+		} else {
+			sql.add(cat(" ELSE ", pair[0]))
+		}
+		results = append(results, pair[len(pair)-1])
+	}
+	return derive(c.at, commonKind(results), cat(sql, " END)"), nil, c.args...)
+}
+
+func ignoreNullsArgument(_ *parser, c *call) *expr {
+	if len(c.args) == 1 {
+		c.args, c.ignoreNulls = []*expr{c.args[0], boolean(c.ignoreNulls)}, false
+	}
+	return nil
+}
+
+func (p *parser) inputFileName(c *call) *expr {
+	if len(c.args) > 0 {
+		return nil
+	}
+	return p.reference(c.at, []string{metadataColumn, "file_path"})
+}
+
+// formatString passes the formats that Java and C write alike, with each argument converted.
+func (p *parser) formatString(c *call) *expr {
+	if len(c.args) == 0 {
+		return nil
+	}
+	var pieces []*expr
+	format, args := p.constantOf(c.args[0], "the format"), c.args[1:]
+	for {
+		before, rest, found := strings.Cut(format, "%")
+		pieces = append(pieces, text(before))
+		if !found {
+			return p.apply(c.at, "concat", pieces...)
+		}
+		end := len(rest) - len(strings.TrimLeft(rest, "0123456789.+-,"))
+		if end == len(rest) || !strings.Contains("%nsdf", rest[end:end+1]) || len(args) == 0 && !strings.Contains("%n", rest[end:end+1]) {
+			p.fail(c.args[0].at, "the format %%%.*s is not supported, or has no argument", end+1, rest).WithHint("use %%s, %%d or %%f")
+			return null()
+		}
+		switch format = rest[end+1:]; rest[end] {
+		case '%':
+			pieces = append(pieces, text("%"))
+		case 'n':
+			pieces = append(pieces, text("\n"))
+		default:
+			decimals := 6
+			if _, digits, given := strings.Cut(rest[:end], "."); given {
+				decimals, _ = strconv.Atoi(digits)
+			}
+			pieces = append(pieces, p.apply(c.at, "_printf", text(rest[end:end+1]), text("%"+rest[:end+1]), args[0], integer(decimals)))
+			args = args[1:]
+		}
+	}
+}

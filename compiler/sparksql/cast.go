@@ -1,0 +1,52 @@
+package sparksql
+
+import "strconv"
+
+// namedCast is a cast that the user wrote. A column keeps its name through it.
+func (p *parser) namedCast(at int, e *expr, target dataType, try bool) *expr {
+	keyword := "CAST("
+	if try {
+		keyword = "TRY_CAST("
+	}
+	cast := p.cast(at, e, target, try).labelled(keyword, e.label, " AS ", target.label, ")")
+	cast.field = e.field
+	return cast
+}
+
+func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
+	keyword := "CAST"
+	if try {
+		keyword = "TRY_CAST"
+	}
+	name := "_cast_" + string(target.kind)
+	switch {
+	case e.kind == variantKind && target.fields != nil:
+		e, name = p.fromJSONValue(at, e, target), "_cast"
+	case e.kind == variantKind && target.kind != variantKind:
+		e = p.apply(at, "_json_text", e, text("$"))
+	case e.kind == nullKind, target.kind == unknownKind, target.label == "TIMESTAMP_NTZ", target.fields != nil && p.dialect == Trino:
+		name = "_cast"
+	case target.fields != nil:
+		e, name = p.castParts(at, e, target, try), "_cast"
+	}
+	return p.apply(at, name, e, raw(target.sql), raw(keyword)).ofKind(target.kind)
+}
+
+// castParts casts each part of a nested value by Spark's rules, which match fields by position.
+func (p *parser) castParts(at int, e *expr, target dataType, try bool) *expr {
+	each := func(array *expr, target dataType) *expr {
+		return p.each(at, array, func(element *expr) *expr { return p.cast(at, element, target, try) })
+	}
+	switch target.kind {
+	case arrayKind:
+		return each(e, target.fields[0].dataType)
+	case mapKind:
+		return p.apply(at, "map_from_arrays",
+			each(p.apply(at, "map_keys", e), target.fields[0].dataType), each(p.apply(at, "map_values", e), target.fields[1].dataType))
+	}
+	var members []*expr
+	for i, f := range target.fields {
+		members = append(members, p.cast(at, p.apply(at, "_field_at", e, raw(strconv.Itoa(i+1))), f.dataType, try).as(f.name))
+	}
+	return p.apply(at, "nvl2", e, p.structOf(at, members), null())
+}

@@ -1,0 +1,93 @@
+package sparksql
+
+import (
+	"encoding/hex"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"xform/compiler/sqlscan"
+)
+
+// literal reads any literal but a number, or returns nil.
+func (p *parser) literal() *expr {
+	at, typed := p.offset(), p.peek(1).Kind == sqlscan.String
+	switch {
+	case p.peek(0).Kind == sqlscan.String:
+		return text(p.stringValue())
+	case p.accept("null"):
+		return null()
+	case p.sees("true"), p.sees("false"):
+		return boolean(p.take().Is("true"))
+	case p.sees("interval") && (typed || p.seesNumber(1) || isOneOf(p.peek(1), "-", "+") && isUnit(p.peek(3))):
+		return p.interval()
+	case typed && p.accept("x"):
+		digits := p.stringValue()
+		digits = strings.Repeat("0", len(digits)%2) + digits
+		if _, err := hex.DecodeString(digits); err != nil {
+			p.fail(at, "a binary literal holds hexadecimal digits")
+		}
+		return p.apply(at, "unhex", text(digits)).labelled("X'", strings.ToUpper(digits), "'")
+	case typed && isOneOf(p.peek(0), "date", "timestamp", "timestamp_ltz", "timestamp_ntz"):
+		keyword := strings.ToUpper(p.peek(0).Text)
+		target := p.dataType()
+		value := p.stringValue()
+		e := p.cast(at, text(value), target, false).labelled(keyword, " '", value, "'")
+		e.constant, e.value = true, value
+		return e
+	}
+	return nil
+}
+
+func (p *parser) seesNumber(ahead int) bool { return p.peek(ahead).Kind == sqlscan.Number }
+
+func (p *parser) number(sign string) *expr {
+	at, spelled := p.offset(), strings.ToLower(p.take().Text)
+	digits := strings.TrimRight(spelled, "yslfdb")
+	suffix := spelled[len(digits):]
+	digits = sign + digits
+	e := literal(decimalKind, digits, digits)
+	target := map[string]string{"y": "TINYINT", "s": "SMALLINT", "l": "BIGINT", "f": "REAL", "d": "DOUBLE"}[suffix]
+	_, notInteger := strconv.ParseInt(digits, 10, 64)
+	switch {
+	case suffix == "f" || suffix == "d" || suffix == "" && strings.Contains(digits, "e"):
+		e.kind = doubleKind
+		if suffix == "" {
+			target = "DOUBLE"
+		}
+	case suffix == "bd" || suffix == "" && notInteger != nil && !strings.Contains(digits, "."):
+		digits, target = p.exactDecimal(at, digits)
+	case notInteger == nil:
+		e.kind = intKind
+	case suffix != "":
+		p.fail(at, "%s is not a %s", digits, target)
+	default:
+		digits, _ = p.exactDecimal(at, digits)
+		if e.sql = cat(digits); !strings.Contains(digits, ".") {
+			e.sql = cat(digits, ".")
+		}
+	}
+	if target != "" {
+		e.sql = cat("CAST('", digits, "' AS ", target, ")")
+	}
+	e.at, e.sql = at, cat(e.enclosedIf(sign != "")).from(at)
+	return e
+}
+
+// exactDecimal returns a number without an exponent, and the smallest type that holds it.
+func (p *parser) exactDecimal(at int, number string) (digits, sqlType string) {
+	mantissa, exponent, _ := strings.Cut(number, "e")
+	shift, _ := strconv.Atoi(exponent)
+	_, decimals, _ := strings.Cut(mantissa, ".")
+	if len(mantissa) > 2*maxPrecision || shift > maxPrecision || shift < -maxPrecision {
+		p.stop(at, "a DECIMAL holds at most %d digits", maxPrecision)
+	}
+	scale := max(0, len(decimals)-shift)
+	value, _ := new(big.Rat).SetString(number)
+	digits = value.FloatString(scale)
+	precision := max(1, scale, len(strings.TrimLeft(strings.ReplaceAll(digits, ".", ""), "-0")))
+	if precision > maxPrecision {
+		p.stop(at, "a DECIMAL holds at most %d digits", maxPrecision)
+	}
+	return digits, decimalType(precision, scale)
+}

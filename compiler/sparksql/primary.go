@@ -1,0 +1,174 @@
+package sparksql
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"xform/compiler/sqlscan"
+)
+
+func (p *parser) primary() *expr {
+	at, token := p.offset(), p.peek(0)
+	switch {
+	case p.expanding != nil && p.accept("$"):
+		n, _ := strconv.Atoi(p.take().Text)
+		return p.expanding.args[n-1]
+	case token.Kind == sqlscan.Number:
+		return p.number("")
+	case p.seesSubquery():
+		return derive(at, unknownKind, p.subquery(), cat("scalarsubquery()"))
+	case p.sees("("):
+		members := bracketed(p, p.namedValue)
+		if len(members) == 1 {
+			return members[0]
+		}
+		row := p.structOf(at, members)
+		row.members = members
+		return row
+	case p.sees("exists", "(") && p.seesQuery(p.next+2):
+		p.next++
+		return derive(at, boolKind, cat("(EXISTS ", p.subquery(), ")"), cat("exists()"))
+	case p.sees("case") && !isOneOf(p.peek(1), ",", ")", ".", "from", "as"):
+		return p.conditional()
+	case p.sees("$", "{"):
+		p.stop(at, "the parameter ${%s} has no value", p.peek(2).Text)
+	}
+	if e := p.literal(); e != nil {
+		e.at = at
+		e.sql = cat(e).from(at)
+		return e
+	}
+	if !token.IsName() || isOneOf(token, "select", "where", "when", "then", "else", "and", "or") || p.sees("from") && p.peek(1).IsName() && !isOneOf(p.peek(1), "from", "as") {
+		p.unexpected("an expression")
+	}
+	parts := p.tableName()
+	switch {
+	case p.sees("("):
+		return p.call(at, parts)
+	case len(parts) == 1 && isOneOf(token, "current_date", "current_timestamp", "current_user", "session_user"):
+		name := strings.ToLower(token.Text)
+		return p.apply(at, name).labelled(name, "()")
+	}
+	return p.reference(at, parts)
+}
+
+// reference writes a column, a lambda's parameter or a field of one.
+func (p *parser) reference(at int, parts []string) *expr {
+	if e := p.resolve(at, parts[0]); e != nil {
+		for _, name := range parts[1:] {
+			e = p.member(e, name)
+			e.field = name
+		}
+		return e
+	}
+	switch i := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, metadataColumn) }); i {
+	case 0:
+		p.scope.metadata = append(p.scope.metadata, "")
+	case 1:
+		p.scope.metadata = append(p.scope.metadata, parts[0])
+	}
+	last := parts[len(parts)-1]
+	e := &expr{sql: cat(dotted(parts)).from(at), label: cat(last), kind: unknownKind, at: at, field: last, plain: true}
+	if len(parts) > 2 {
+		p.qualified = append(p.qualified, &columnName{e.sql, parts})
+	}
+	return e
+}
+
+// resolve returns what a name stands for if it is not a column, or nil.
+func (p *parser) resolve(at int, name string) *expr {
+	for _, l := range slices.Backward(p.lambdas) {
+		if i := slices.IndexFunc(l.names, func(other string) bool { return strings.EqualFold(name, other) }); i >= 0 {
+			return &expr{sql: l.parameters[i], label: cat("namedlambdavariable()"), kind: unknownKind, at: at, field: name}
+		}
+	}
+	if p.scope.sorting {
+		for _, item := range p.scope.items {
+			if strings.EqualFold(item.alias, name) && !item.volatile && !p.scope.generator && !p.scope.readsAlias(name) {
+				return item
+			}
+		}
+	}
+	return nil
+}
+
+// readsAlias reports whether a name also names a table of the SELECT.
+func (s *scope) readsAlias(name string) bool {
+	return slices.ContainsFunc(s.tables, func(t *table) bool { return t.answersTo(name) })
+}
+
+func (p *parser) conditional() *expr {
+	at := p.offset()
+	p.expect("case")
+	var subject *expr
+	if !p.sees("when") {
+		subject = p.value()
+	}
+	sql, label := cat("CASE"), cat("CASE")
+	var operands, results []*expr
+	if subject != nil && subject.volatile {
+		sql, operands = cat("CASE ", subject), []*expr{subject}
+	}
+	for more := true; more; more = p.sees("when") {
+		p.expect("when")
+		test := p.value()
+		if subject != nil && !subject.volatile {
+			test = p.binary(test.at, "=", subject, test)
+		}
+		p.expect("then")
+		result := p.value()
+		operands, results = append(operands, test), append(results, result)
+		sql.add(cat(" WHEN ", test, " THEN ", result))
+		label.add(cat(" WHEN ", test.label, " THEN ", result.label))
+	}
+	if p.accept("else") {
+		result := p.value()
+		results = append(results, result)
+		sql.add(cat(" ELSE ", result))
+		label.add(cat(" ELSE ", result.label))
+	}
+	p.expect("end")
+	return derive(at, commonKind(results), cat("(", sql, " END)"), cat(label, " END"), append(operands, results...)...)
+}
+
+// lambda is a function as an argument. The definition that takes it fills in its parameters.
+type lambda struct {
+	names      []string
+	parameters []*fragment
+}
+
+func (p *parser) seesLambda() bool {
+	arrow := p.next + 1
+	if p.sees("(") {
+		arrow = p.closers[p.next] + 1
+	}
+	return p.token(arrow).Is("-") && p.token(arrow+1).Is(">")
+}
+
+func (p *parser) lambda() *expr {
+	at := p.offset()
+	l := &lambda{names: oneOrBracketed(p, p.name)}
+	l.parameters = mapped(l.names, func(name string) *fragment { return cat(quote(name)) })
+	p.expect("-", ">")
+	p.lambdas = append(p.lambdas, l)
+	body := p.value()
+	p.lambdas = p.lambdas[:len(p.lambdas)-1]
+	label := cat("lambdafunction(", body.label, strings.Repeat(", namedlambdavariable()", len(l.names)), ")")
+	e := derive(at, kind("lambda"+strconv.Itoa(len(l.names))), body.sql, label, body)
+	e.lambda = l
+	return e
+}
+
+// function returns a lambda of one parameter, whose body the translator writes.
+func (p *parser) function(at int, body func(parameter *expr) *expr) *expr {
+	l := &lambda{parameters: []*fragment{cat("_e")}}
+	p.lambdas = append(p.lambdas, l)
+	defer func() { p.lambdas = p.lambdas[:len(p.lambdas)-1] }()
+	return &expr{sql: body(&expr{sql: l.parameters[0], kind: unknownKind, at: at}).sql, kind: "lambda1", lambda: l}
+}
+
+// each converts every element of an array.
+func (p *parser) each(at int, array *expr, convert func(element *expr) *expr) *expr {
+	return p.apply(at, "transform", array, p.function(at, convert))
+}

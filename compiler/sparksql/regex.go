@@ -1,0 +1,142 @@
+package sparksql
+
+import (
+	"regexp/syntax"
+	"strings"
+)
+
+// regexArgument translates a constant pattern from Java's syntax to RE2's. A computed one goes to
+// the engine as it is, which rejects what RE2 lacks.
+func (p *parser) regexArgument(c *call) *expr {
+	pattern := c.args[0]
+	if !pattern.constant || p.dialect == Trino {
+		return p.apply(c.at, "_string", pattern)
+	}
+	translated, refused := javaPattern(pattern.value)
+	if refused == "" {
+		if _, err := syntax.Parse(translated, syntax.Perl); err != nil {
+			refused = strings.TrimPrefix(err.Error(), "error parsing regexp: ")
+		}
+	}
+	if refused != "" {
+		p.fail(pattern.at, "this regular expression is not supported: %s", refused).
+			WithHint("DuckDB has no lookaround, backreferences or possessive quantifiers")
+	}
+	return text(translated)
+}
+
+// javaClass returns the members of a class that RE2 lacks or defines otherwise.
+func javaClass(escape string) string {
+	switch escape {
+	case `\s`, `\p{Space}`:
+		return `\t-\r `
+	case `\h`:
+		return `\t\p{Zs}\x{180e}`
+	case `\v`:
+		return `\n-\r\x{85}\x{2028}\x{2029}`
+	case `\p{Alpha}`, `\p{Digit}`, `\p{Alnum}`, `\p{Punct}`, `\p{Lower}`, `\p{Upper}`, `\p{ASCII}`, `\p{Blank}`, `\p{Cntrl}`, `\p{XDigit}`, `\p{Print}`, `\p{Graph}`:
+		return "[:" + strings.ToLower(escape[3:len(escape)-1]) + ":]"
+	case `\p{InHiragana}`:
+		return `\x{3040}-\x{309f}`
+	case `\p{InKatakana}`:
+		return `\x{30a0}-\x{30ff}`
+	case `\p{InCJKUnifiedIdeographs}`:
+		return `\x{4e00}-\x{9fff}`
+	}
+	return ""
+}
+
+func javaPattern(pattern string) (translated, refused string) {
+	var out strings.Builder
+	classStart := -1
+	for i := 0; i < len(pattern); {
+		rest, inClass := pattern[i:], classStart >= 0
+		piece := rest[:1]
+		replacement := ""
+		switch {
+		case strings.HasPrefix(rest, `\Q`):
+			quoted, _, closed := strings.Cut(rest, `\E`)
+			if piece = quoted; closed {
+				piece += `\E`
+			}
+		case strings.HasPrefix(rest, `\u`) && len(rest) >= 6:
+			piece, replacement = rest[:6], `\x{`+rest[2:6]+`}`
+		case piece == `\` && len(rest) > 1:
+			if piece = rest[:2]; (piece == `\p` || piece == `\P`) && strings.HasPrefix(rest[2:], "{") {
+				piece = rest[:max(2, strings.IndexByte(rest, '}')+1)]
+				replacement = strings.Replace(piece, "{Is", "{", 1)
+			}
+			if members := javaClass(piece); members != "" && inClass {
+				replacement = members
+			} else if members != "" {
+				replacement = "[" + members + "]"
+			} else if rest[1] >= 0x80 {
+				replacement = rest[1:2]
+			}
+		case inClass && (piece == "[" || strings.HasPrefix(rest, "&&")):
+			return "", "a class inside a class"
+		case piece == "[":
+			if classStart = i + 1; strings.HasPrefix(rest, "[^") {
+				classStart++
+			}
+		case piece == "]" && i > classStart:
+			classStart = -1
+		case piece == "." && !inClass && !strings.Contains(pattern, "(?s") && !strings.Contains(pattern, "(?is"):
+			replacement = `[^\n\r\x{85}\x{2028}\x{2029}]`
+		case strings.HasPrefix(rest, "(?<") && !strings.HasPrefix(rest, "(?<=") && !strings.HasPrefix(rest, "(?<!"):
+			piece, replacement = rest[:3], "(?P<"
+		case strings.HasPrefix(rest, "(?U"):
+			return "", "the flag U"
+		}
+		if i += len(piece); replacement == "" {
+			replacement = piece
+		}
+		out.WriteString(replacement)
+	}
+	return out.String(), ""
+}
+
+// replacementArgument turns $1 into \1, and \$ into $.
+func (p *parser) replacementArgument(c *call) *expr {
+	given := c.args[0]
+	if !given.constant || p.dialect == Trino {
+		return nil
+	}
+	var out strings.Builder
+	for i := 0; i < len(given.value); i++ {
+		char, after := given.value[i], given.value[i+1:]
+		switch {
+		case char == '$' && after != "" && after[0] >= '0' && after[0] <= '9':
+			out.WriteByte('\\')
+		case char == '$', char == '\\' && after == "":
+			p.fail(given.at, "in a replacement, $ comes before a group's number and \\ before a character").WithHint(`write '\\$' for a dollar sign`)
+		case char == '\\':
+			if i++; after[0] == '\\' {
+				out.WriteByte('\\')
+			}
+			out.WriteByte(after[0])
+		default:
+			out.WriteByte(char)
+		}
+	}
+	return text(out.String())
+}
+
+// plainLike leaves out ESCAPE where it has no effect, so that the engine can use its fast paths.
+func (p *parser) plainLike(c *call) *expr {
+	if len(c.args) == 2 && c.args[1].constant && !strings.Contains(c.args[1].value, `\`) {
+		return p.apply(c.at, "_plain_like", c.args...)
+	}
+	return nil
+}
+
+// plainSplit splits without a regular expression where the pattern is only text.
+func (p *parser) plainSplit(c *call) *expr {
+	if len(c.args) != 2 || !c.args[1].constant {
+		return nil
+	}
+	if tree, err := syntax.Parse(c.args[1].value, syntax.Perl); err == nil && tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
+		return p.apply(c.at, "_plain_split", c.args[0], text(string(tree.Rune)))
+	}
+	return nil
+}

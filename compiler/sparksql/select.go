@@ -1,0 +1,241 @@
+package sparksql
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"xform/compiler/sqlscan"
+)
+
+// scope is what one SELECT has shown so far.
+type scope struct {
+	tables   []*table
+	stars    []*star
+	items    []*expr
+	metadata []string // the qualifier of each use of _metadata, or ""
+	joinKeys []string // the columns of USING, which Spark's star puts first
+	combined bool     // the last SELECT of a set operation
+	sorting  bool     // inside an expression of ORDER BY, and outside aggregates
+
+	generator bool // the select list has one
+}
+
+// star is a * whose SQL is written when its SELECT has been read.
+type star struct {
+	sql       *fragment
+	qualifier []string
+	except    [][]string
+	listed    bool // it stands in the select list, not in a call
+}
+
+func (p *parser) selection() *fragment {
+	at := p.offset()
+	var from *fragment
+	if p.sees("from") {
+		from = p.from()
+	}
+	head := cat("SELECT ")
+	switch {
+	case !p.accept("select"):
+		p.scope.items = []*expr{p.newStar(at, nil, true)}
+	case p.acceptOne("distinct", "all") == "distinct":
+		head = cat("SELECT DISTINCT ")
+		fallthrough
+	default:
+		p.scope.items = slices.Concat(list(p, p.selectItem)...)
+	}
+	if from == nil && p.sees("from") {
+		from = p.from()
+	}
+	return cat(head, mapped(p.scope.items, p.column), from, p.condition("where"), p.groupBy(), p.condition("having"),
+		p.windowsAndQualify()).from(at)
+}
+
+func (p *parser) condition(keyword string) *fragment {
+	at := p.offset()
+	if !p.accept(keyword) {
+		return nil
+	}
+	return cat("\n", strings.ToUpper(keyword), " ", p.value()).from(at)
+}
+
+func (p *parser) windowsAndQualify() *fragment {
+	var windows, qualify *fragment
+	for {
+		switch {
+		case windows == nil && p.accept("window"):
+			windows = cat("\nWINDOW ", list(p, func() *fragment {
+				name := p.name()
+				p.expect("as")
+				return cat(quote(name), " AS ", p.window())
+			}))
+		case qualify == nil && p.sees("qualify"):
+			p.needsDuckDB(p.offset(), "QUALIFY")
+			qualify = p.condition("qualify")
+		default:
+			return cat(windows, qualify)
+		}
+	}
+}
+
+// selectItem returns several columns for a generator.
+func (p *parser) selectItem() []*expr {
+	if p.sees("from") && !isOneOf(p.peek(1), ",", "from", "as") {
+		p.unexpected("a column")
+	}
+	if p.seesGenerator() {
+		at := p.offset()
+		p.needsDuckDB(at, "a generator in a select list")
+		g := p.generator(false)
+		if p.scope.generator && g.multiplies() {
+			p.fail(at, "a select list can hold only one generator").WithHint("use LATERAL VIEW for each")
+		}
+		p.scope.generator = p.scope.generator || g.multiplies()
+		var names []string
+		if p.accept("as") || p.sees("(") || p.peek(0).IsName() && !p.seesClause() {
+			names = oneOrBracketed(p, p.name)
+		}
+		return p.generated(g, names)
+	}
+	if star := p.star(true); star != nil {
+		return []*expr{star}
+	}
+	return []*expr{p.namedValue()}
+}
+
+// namedValue reads an expression and its alias, if it has one.
+func (p *parser) namedValue() *expr {
+	e := p.value()
+	return e.as(p.alias())
+}
+
+// column writes an item of a select list under the name that Spark gives it.
+func (p *parser) column(e *expr) *fragment {
+	if e.alias == "" && (e.kind == starKind || e.plain) {
+		return e.sql
+	}
+	if e.alias == "" {
+		return cat(e, " AS ", quote(e.defaultName()))
+	}
+	return cat(e, " AS ", quote(e.alias))
+}
+
+// star reads * or name.*, or returns nil.
+func (p *parser) star(listed bool) *expr {
+	at, ahead := p.offset(), 0
+	var qualifier []string
+	for ; p.peek(ahead).IsName() && p.peek(ahead+1).Is("."); ahead += 2 {
+		qualifier = append(qualifier, p.peek(ahead).Value())
+	}
+	if !p.peek(ahead).Is("*") {
+		return nil
+	}
+	p.next += ahead + 1
+	return p.newStar(at, qualifier, listed)
+}
+
+func (p *parser) newStar(at int, qualifier []string, listed bool) *expr {
+	s := &star{sql: cat("*").from(at), qualifier: qualifier, listed: listed}
+	if p.sees("except", "(") && !p.seesQuery(p.next+2) {
+		p.needsDuckDB(p.offset(), "* EXCEPT")
+		p.next++
+		s.except = bracketed(p, p.dottedName)
+	}
+	p.scope.stars = append(p.scope.stars, s)
+	return &expr{sql: s.sql, label: cat("*"), kind: starKind, at: at}
+}
+
+func dotted(parts []string) string { return strings.Join(mapped(parts, sqlscan.QuoteName), ".") }
+
+// closeScope asks for _metadata where the SELECT uses it, and writes the stars.
+func (p *parser) closeScope() {
+	for _, t := range p.scope.tables {
+		t.Metadata = t.isFiles() && slices.ContainsFunc(p.scope.metadata, t.answersTo)
+	}
+	for _, s := range p.scope.stars {
+		qualifier := s.qualifier
+		for _, t := range p.scope.tables {
+			if n := t.qualifies(qualifier); n > 0 {
+				qualifier = qualifier[n-1:]
+			}
+		}
+		hidden := mapped(s.except, dotted)
+		for _, t := range p.scope.tables {
+			if t.Metadata && t.answersTo(strings.Join(qualifier, ".")) && !slices.Contains(hidden, quote(metadataColumn)) {
+				hidden = append(hidden, quote(metadataColumn))
+			}
+		}
+		text := "*"
+		if len(qualifier) > 0 {
+			text = dotted(qualifier) + ".*"
+		} else if s.listed && p.dialect == DuckDB {
+			for _, key := range slices.Backward(p.scope.joinKeys) {
+				if !slices.ContainsFunc(hidden, func(name string) bool { return strings.EqualFold(name, quote(key)) }) {
+					text, hidden = quote(key)+", "+text, append(hidden, quote(key))
+				}
+			}
+		}
+		if len(hidden) > 0 {
+			text += " EXCLUDE (" + strings.Join(hidden, ", ") + ")"
+		}
+		s.sql.set(text)
+	}
+}
+
+func (p *parser) groupBy() *fragment {
+	at := p.offset()
+	if !p.accept("group", "by") {
+		return nil
+	}
+	var keys *fragment
+	if p.sees("all") && !p.peek(1).Is("(") {
+		p.next++
+		keys = p.allKeys()
+	} else {
+		keys = cat(list(p, p.groupingElement))
+	}
+	switch {
+	case p.accept("with", "rollup"):
+		keys = cat("ROLLUP (", keys, ")")
+	case p.accept("with", "cube"):
+		keys = cat("CUBE (", keys, ")")
+	case p.sees("grouping", "sets"):
+		keys = p.groupingElement()
+	}
+	return cat("\nGROUP BY ", keys).from(at)
+}
+
+func (p *parser) allKeys() *fragment {
+	if p.dialect == DuckDB {
+		return cat("ALL")
+	}
+	var keys []string
+	for i, item := range p.scope.items {
+		if item.kind == starKind {
+			p.needsDuckDB(item.at, "GROUP BY ALL after *")
+		}
+		if !item.aggregate {
+			keys = append(keys, strconv.Itoa(i+1))
+		}
+	}
+	if keys == nil {
+		return cat("()")
+	}
+	return join(keys, ", ")
+}
+
+func (p *parser) groupingElement() *fragment {
+	defer p.nest()()
+	switch {
+	case p.accept("grouping", "sets"):
+		return cat("GROUPING SETS (", bracketed(p, p.groupingElement), ")")
+	case p.sees("rollup", "("), p.sees("cube", "("):
+		return cat(strings.ToUpper(p.take().Text), " (", bracketed(p, p.groupingElement), ")")
+	case p.accept("(", ")"):
+		return cat("()")
+	case p.sees("(") && !p.seesSubquery() && isOneOf(p.token(p.closers[p.next]+1), ",", ")"):
+		return cat("(", bracketed(p, p.value), ")")
+	}
+	return p.value().sql
+}

@@ -1,0 +1,156 @@
+package sparksql
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const maxPrecision = 38
+
+// dataType is a type of Spark.
+type dataType struct {
+	kind   kind
+	sql    string  // as the engine spells it
+	label  string  // as Spark spells it
+	fields []field // of a struct; an array has its element, and a map its key and value
+}
+
+type field struct {
+	name string
+	dataType
+}
+
+func decimalType(precision, scale int) string { return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale) }
+
+// simpleTypes maps Spark's names to its own first name, DuckDB's and Trino's, and the kind.
+var simpleTypes = sync.OnceValue(func() map[string][4]string {
+	types := map[string][4]string{}
+	for names, spellings := range map[string][4]string{
+		"boolean":                 {"BOOLEAN", "BOOLEAN", "BOOLEAN", "bool"},
+		"tinyint byte":            {"TINYINT", "TINYINT", "TINYINT", "int"},
+		"smallint short":          {"SMALLINT", "SMALLINT", "SMALLINT", "int"},
+		"int integer":             {"INT", "INTEGER", "INTEGER", "int"},
+		"bigint long":             {"BIGINT", "BIGINT", "BIGINT", "int"},
+		"float real":              {"FLOAT", "FLOAT", "REAL", "double"},
+		"double":                  {"DOUBLE", "DOUBLE", "DOUBLE", "double"},
+		"string varchar char":     {"STRING", "VARCHAR", "VARCHAR", "string"},
+		"binary":                  {"BINARY", "BLOB", "VARBINARY", "binary"},
+		"date":                    {"DATE", "DATE", "DATE", "date"},
+		"timestamp timestamp_ltz": {"TIMESTAMP", "TIMESTAMP", "TIMESTAMP(6)", "timestamp"},
+		"timestamp_ntz":           {"TIMESTAMP_NTZ", "TIMESTAMP", "TIMESTAMP(6)", "timestamp"},
+		"variant":                 {"VARIANT", "JSON", "JSON", "variant"},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			types[name] = spellings
+		}
+	}
+	return types
+})
+
+func (p *parser) dataType() dataType {
+	defer p.nest()()
+	at := p.offset()
+	if !p.peek(0).IsName() {
+		p.unexpected("a type")
+	}
+	name := strings.ToLower(p.name())
+	switch name {
+	case "decimal", "dec", "numeric":
+		return p.decimal(at)
+	case "array", "map", "struct":
+		p.expect("<")
+		t := p.nestedType(at, name)
+		p.expect(">")
+		return t
+	case "interval":
+		for isUnit(p.peek(0)) || p.sees("to") && isUnit(p.peek(1)) {
+			p.next++
+		}
+		p.needsDuckDB(at, "the type INTERVAL")
+		return dataType{kind: intervalKind, sql: "INTERVAL", label: "INTERVAL"}
+	case "varchar", "char":
+		if p.sees("(") {
+			bracketed(p, p.size)
+		}
+	}
+	spellings, found := simpleTypes()[name]
+	if !found {
+		p.fail(at, "%s is not a type of Spark SQL that xform supports", strings.ToUpper(name)).
+			WithSuggestion(name, slices.Sorted(maps.Keys(simpleTypes())))
+		return dataType{kind: unknownKind}
+	}
+	return dataType{kind: kind(spellings[3]), sql: spellings[1+p.dialect], label: spellings[0]}
+}
+
+func (p *parser) size() int {
+	n, err := strconv.Atoi(p.peek(0).Text)
+	if err != nil {
+		p.unexpected("a whole number")
+	}
+	p.next++
+	return n
+}
+
+func (p *parser) decimal(at int) dataType {
+	sizes := []int{10}
+	if p.sees("(") {
+		sizes = bracketed(p, p.size)
+	}
+	sizes = append(sizes, 0)
+	if len(sizes) > 3 || sizes[0] < 1 || sizes[0] > maxPrecision || sizes[1] > sizes[0] {
+		p.fail(at, "a DECIMAL has 1 to %d digits, and a scale no greater", maxPrecision)
+	}
+	sql := decimalType(sizes[0], sizes[1])
+	return dataType{kind: decimalKind, sql: sql, label: sql}
+}
+
+func (p *parser) nestedType(at int, name string) dataType {
+	if name == "struct" {
+		return p.structType(at)
+	}
+	first := p.dataType()
+	if name == "array" {
+		t := dataType{kind: arrayKind, sql: first.sql + "[]", label: "ARRAY<" + first.label + ">", fields: []field{{"", first}}}
+		if p.dialect == Trino {
+			t.sql = "ARRAY(" + first.sql + ")"
+		}
+		return t
+	}
+	p.expect(",")
+	second := p.dataType()
+	return dataType{mapKind, "MAP(" + first.sql + ", " + second.sql + ")", "MAP<" + first.label + ", " + second.label + ">", []field{{"", first}, {"", second}}}
+}
+
+func (p *parser) structType(at int) dataType {
+	seen := map[string]bool{}
+	fields := list(p, func() field {
+		name := p.name()
+		if seen[strings.ToLower(name)] {
+			p.fail(at, "the name %s is given twice", name)
+		}
+		seen[strings.ToLower(name)] = true
+		p.accept(":")
+		f := field{name, p.dataType()}
+		p.accept("not", "null")
+		if p.accept("comment") {
+			p.stringValue()
+		}
+		return f
+	})
+	keyword := [...]string{DuckDB: "STRUCT(", Trino: "ROW("}[p.dialect]
+	sql := mapped(fields, func(f field) string { return quote(f.name) + " " + f.sql })
+	label := mapped(fields, func(f field) string { return f.name + ": " + f.label })
+	return dataType{structKind, keyword + strings.Join(sql, ", ") + ")", "STRUCT<" + strings.Join(label, ", ") + ">", fields}
+}
+
+// schema reads a list of columns, or a nested type.
+func (p *parser) schema() dataType {
+	if p.peek(1).Is("<") {
+		return p.dataType()
+	}
+	return p.structType(p.offset())
+}
