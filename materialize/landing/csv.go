@@ -151,6 +151,7 @@ func (r *reader) readCSV(text io.Reader, decoded bool, visit func(*record) error
 			r.layout.irregular = true
 			continue
 		}
+		r.layout.multiline = r.layout.multiline || bytes.IndexByte(raw, '\n') >= 0 || bytes.IndexByte(raw, '\r') >= 0
 		r.takeRow(keys, raw, line)
 		if err := visit(&r.record); err != nil {
 			return err

@@ -38,6 +38,7 @@ type layout struct {
 	names                      []string
 	header, delimiter, lineEnd string
 	longest                    int
+	multiline                  bool // a value holds a line end
 	// irregular is set by what the engine cannot read in place.
 	irregular bool
 }

@@ -49,6 +49,8 @@ type shape struct {
 	members []*shape
 	byName  map[string]*shape
 	element *shape
+	// objects counts those seen here, and object is the last of its parent's that had this member.
+	objects, object int
 }
 
 // classifyNumber returns the kind of a number and its digits before the point, or 0.
@@ -81,9 +83,11 @@ func classifyNumber(text []byte) (kind kinds, digits int) {
 	places := 0
 	if kind = fractionKind; at < len(text) && text[at] == '.' {
 		at++
-		places = count()
+		if places = count(); places == 0 {
+			kind |= loose
+		}
 	}
-	if digits == 0 || places == 0 || digits > 38 {
+	if digits == 0 || digits > 38 {
 		kind |= loose
 	}
 	if at < len(text) && text[at]|0x20 == 'e' {
@@ -184,11 +188,17 @@ func (s *shape) add(o *options, nodes []node) {
 	case boolNode:
 		s.kinds |= boolKind
 	case objectNode:
-		s.kinds |= objectKind
+		s.kinds, s.objects = s.kinds|objectKind, s.objects+1
 		for at, position := 1, 0; at < n.size; at, position = at+nodes[at].size, position+1 {
-			if nodes[at].kind != surplusNode {
-				s.member(nodes[at].key, position).add(o, nodes[at:])
+			if nodes[at].kind == surplusNode {
+				continue
 			}
+			member := s.member(nodes[at].key, position)
+			if member.object == s.objects { // a repeated name
+				s.kinds |= loose
+			}
+			member.object = s.objects
+			member.add(o, nodes[at:])
 		}
 	case arrayNode:
 		if s.kinds |= arrayKind; s.element == nil {

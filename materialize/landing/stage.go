@@ -132,7 +132,32 @@ func (b *batch) stageText(ctx context.Context) (reads []string, err error) {
 	if example != nil {
 		b.warnings.Add(example.WithHint("malformed rows: %d, %s", flawed, b.fate()))
 	}
-	return append(reads, "select * from "+b.readJSON("rows", slices.Concat(b.columns, bookkeeping()), longest, "")), nil
+	columns := slices.Concat(b.columns, bookkeeping())
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		list[i] = fmt.Sprintf("cast(%s as %s) as %[1]s", sqlscan.QuoteName(column.name), column.sql)
+		columns[i].dataType = blobsAsText(column.dataType)
+	}
+	return append(reads, "select "+strings.Join(list, ", ")+" from "+b.readJSON("rows", columns, longest, "")), nil
+}
+
+// blobsAsText returns the type to read a copied value as, since only a cast undoes a BLOB's escapes.
+func blobsAsText(t *dataType) *dataType {
+	switch t.base {
+	case "BLOB":
+		return simple("VARCHAR")
+	case "LIST":
+		return listOf(blobsAsText(t.element))
+	case "MAP":
+		return simple("MAP(" + t.key.sql + ", " + blobsAsText(t.element).sql + ")")
+	case "STRUCT":
+		fields := slices.Clone(t.fields)
+		for i, f := range fields {
+			fields[i].dataType = blobsAsText(f.dataType)
+		}
+		return structOf(fields)
+	}
+	return t
 }
 
 // fate says what has become of malformed rows.
@@ -177,6 +202,6 @@ func (b *batch) readInPlace(p *part, folder string, longest int) string {
 		}
 	}
 	limit := max(2_000_000, longest+2)
-	return selection + fmt.Sprintf(`read_csv(%s, %s, header = %t, delim = %s, quote = '"', escape = '"', new_line = '%s', nullstr = ['', %s], max_line_size = %d, buffer_size = %d%s)`,
-		pattern(b.home, folder), columnTypes(columns), l.header != "", sqlscan.QuoteString(l.delimiter), l.lineEnd, sqlscan.QuoteString(b.null), limit, 4*limit, named)
+	return selection + fmt.Sprintf(`read_csv(%s, %s, header = %t, delim = %s, quote = '"', escape = '"', new_line = '%s', nullstr = ['', %s], max_line_size = %d, buffer_size = %d, parallel = %t%s)`,
+		pattern(b.home, folder), columnTypes(columns), l.header != "", sqlscan.QuoteString(l.delimiter), l.lineEnd, sqlscan.QuoteString(b.null), limit, 4*limit, !l.multiline, named)
 }

@@ -166,6 +166,7 @@ func (o *options) surveyInPieces(ctx context.Context, p *part) bool {
 	p.layout = pieces[0].layout
 	for i := range pieces {
 		p.shape.merge(&pieces[i].shape)
+		p.layout.multiline = p.layout.multiline || pieces[i].layout.multiline
 		p.layout.longest = max(p.layout.longest, pieces[i].layout.longest)
 	}
 	return true
