@@ -3,11 +3,13 @@ package compiler
 
 import (
 	"context"
+	"slices"
 
 	"xform/compiler/dataform"
 	"xform/compiler/dbt"
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/lakeflow"
 	"xform/compiler/project"
 )
 
@@ -34,12 +36,17 @@ func (p *Program) Close() {
 func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	program := &Program{Project: p}
 	var messages, more diag.List
-	// dbt's nodes get their names first, since a script needs those while it runs.
-	program.DBT, messages = dbt.Parse(ctx, p, func(*diag.File) bool { return false })
-	program.Dataform, more = dataform.Compile(ctx, p, program.DBT.Nodes(), program.DBT.FolderSettings)
+	// dbt's and the pipeline's nodes get their names first, since a script needs those while it runs.
+	pipeline := lakeflow.New(p)
+	program.DBT, messages = dbt.Parse(ctx, p, pipeline.Claim)
+	named := program.DBT.Nodes()
+	datasets, disabled := pipeline.Declare(named, program.DBT.FolderSettings)
+	program.Dataform, more = dataform.Compile(ctx, p, slices.Concat(named, datasets), program.DBT.FolderSettings)
 	messages = append(messages, more...)
-	parts, more := program.DBT.Link(program.Dataform.Nodes(), program.Dataform.Disabled())
+	outside, more := pipeline.Link(slices.Concat(named, program.Dataform.Nodes()))
 	messages = append(messages, more...)
+	parts, more := program.DBT.Link(slices.Concat(datasets, program.Dataform.Nodes()), slices.Concat(disabled, program.Dataform.Disabled()))
+	parts.Nodes, messages = append(parts.Nodes, outside...), append(messages, more...)
 	if err := ctx.Err(); err != nil {
 		return program, err
 	}

@@ -50,6 +50,12 @@ type Dataset struct {
 	Expectations []graph.Expectation
 	// Query is nil for a streaming table that only flows feed.
 	Query *Query
+	// Location, if set, is where a materialized view is kept as a Delta table, as the user spells it.
+	Location string
+	// Code is the declaration as the user wrote it, for the manifest.
+	Code string
+	// Broken marks a declaration with an error. It holds its name, so that readers add no more errors.
+	Broken bool
 }
 
 // Column is a declared column. Its SQL is the engine's.
@@ -68,6 +74,8 @@ type Flow struct {
 	CDC    *graph.CDC
 	// Query has no Template where CDC.Snapshots is set, and may then be nil.
 	Query *Query
+	// Broken marks a flow with an error, of which only Target is known.
+	Broken bool
 }
 
 // Query is code that gives rows.
@@ -76,6 +84,8 @@ type Query struct {
 	Template graph.Template
 	// Reads is what the code is known to read before it runs. The edges come from it.
 	Reads []Read
+	// Partial is set where the code may read more than Reads.
+	Partial bool
 	// Code changes when the query's meaning does, and not with comments or layout.
 	Code string
 }

@@ -44,8 +44,9 @@ func (p *Project) load() error {
 	if p.Root, err = p.ReadPackage(p.Dir); err != nil {
 		return err
 	}
-	p.Root.Name = cmp.Or(p.Root.Name, identifier(filepath.Base(p.Dir)))
 	var r reader
+	p.readPipeline(&r)
+	p.Root.Name = cmp.Or(p.Root.Name, identifier(filepath.Base(p.Dir)))
 	r.checkSettingKeys(p.Root.Settings)
 	r.errs.Add(p.readDataformSettings())
 	if !p.Options.SettingsOnly {
@@ -73,12 +74,12 @@ func findProject(start string) (string, error) {
 		return "", diag.Errorf(diag.Pos{}, "there is no folder %s", start).WithHint("check --project-dir")
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
-		if slices.ContainsFunc([]string{dbtFile, xformFile, dataformFile, dataformJSONFile}, (&Package{Dir: dir}).Has) {
+		if slices.ContainsFunc([]string{dbtFile, xformFile, dataformFile, dataformJSONFile, pipelineFile, pipelineLongFile}, (&Package{Dir: dir}).Has) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {
 			return "", diag.Errorf(diag.Pos{}, "no project found in %s or above it", start).
-				WithHint("a project has %s, %s or %s; pass --project-dir, or start one with `xform init NAME`", xformFile, dbtFile, dataformFile)
+				WithHint("a project has %s, %s, %s or %s; pass --project-dir, or start one with `xform init NAME`", xformFile, dbtFile, dataformFile, pipelineFile)
 		}
 	}
 }

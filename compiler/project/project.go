@@ -56,6 +56,7 @@ type Project struct {
 
 	// DataformSettings is workflow_settings.yaml or dataform.json, and nil without one.
 	DataformSettings *diag.File
+	Pipeline         Pipeline
 	// Catalogs maps database names to DuckDB files, as absolute paths.
 	Catalogs map[string]string
 
