@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+SEAWEEDFS_VERSION := 4.18
+WEED ?= .tools/seaweedfs-$(SEAWEEDFS_VERSION)/bin/weed
 
 # The Python of the tests, with the packages of requirements-test.txt. Another may be named.
 XFORM_TEST_PYTHON ?= $(CURDIR)/.tools/python/bin/python
@@ -8,7 +10,7 @@ export XFORM_TEST_PYTHON
 # Property tests draw the same cases each time, unless another seed is given.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-python lint bench stress install clean
+.PHONY: build test test-s3 test-python lint bench stress install clean
 
 build:
 	go build -o bin/xform ./cmd/xform
@@ -19,6 +21,10 @@ test:
 # The tests that need Python have the build tag "python", and names that start with TestPython.
 test-python: $(XFORM_TEST_PYTHON)
 	go test -tags python -run '^TestPython' ./...
+
+# The tests that need an S3 server have S3 in their names, and are skipped without it.
+test-s3: $(WEED)
+	materialize/storage/s3test/serve $(WEED) go test -count=1 -run S3 ./materialize/... ./cmd/xform
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
@@ -47,3 +53,6 @@ $(CURDIR)/.tools/python/bin/python: .tools/python/installed ;
 	python3 -m venv --clear .tools/python
 	.tools/python/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+.tools/seaweedfs-%/bin/weed:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/seaweedfs-$*" --channel conda-forge seaweedfs=$*

@@ -11,6 +11,8 @@ import (
 // open gives the SQL for the whole of an input that is not a node.
 func (r *Runner) open(ctx context.Context, scope *graph.Scope, input graph.Input) (string, error) {
 	switch {
+	case input.Files != nil:
+		return r.openFiles(ctx, scope, input)
 	case input.Delta != nil:
 		return r.openDelta(input)
 	case input.EventLog:

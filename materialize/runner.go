@@ -15,6 +15,7 @@ import (
 	"xform/compiler/project"
 	"xform/compiler/state"
 	"xform/materialize/engine"
+	"xform/materialize/landing"
 	"xform/materialize/ledger"
 	"xform/materialize/unchanged"
 	"xform/testsuite"
@@ -41,6 +42,10 @@ type Options struct {
 	Environment string
 	// SealFile is where the state of the database file is kept between runs.
 	SealFile string
+	// FileCache is where files that are read whole stay staged between runs, if anywhere.
+	FileCache string
+	// QuietFiles is how long a file must stay as it is before a stream reads it.
+	QuietFiles time.Duration
 
 	// EventTime bounds what microbatch models build; either end may be zero.
 	EventTime graph.Batch
@@ -93,6 +98,7 @@ type Runner struct {
 	recorder *recorder
 
 	parentKeys testsuite.ParentKeys
+	files      landing.Cache
 	// postponed holds the nodes that have started, and will start again.
 	postponed sync.Map
 
@@ -107,6 +113,7 @@ type Runner struct {
 // New returns a runner. It opens nothing.
 func New(target engine.Engine, options Options) *Runner {
 	r := &Runner{Options: options, engine: target, stop: func(error) {}}
+	r.files.Folder = options.FileCache
 	if r.Workers <= 0 {
 		r.Workers = runtime.GOMAXPROCS(0)
 	}

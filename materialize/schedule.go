@@ -21,6 +21,7 @@ type scheduler struct {
 // schedule performs every task after those that it waits for. perform returns the name of the
 // node that failed, which blocks the task's followers.
 func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(context.Context, *task) (failed string)) {
+	defer r.files.Close()
 	s := &scheduler{of: make(map[*graph.Node]*task, len(tasks))}
 	s.changed.L = &s.mu
 	r.measure(tasks)

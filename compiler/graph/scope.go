@@ -79,6 +79,7 @@ type Scope struct {
 	// rows before those apply.
 	Expecting func(node *Node, query diag.Text)
 
+	subject   *Node
 	compiling *Node
 	inlined   []*Node
 }
@@ -135,6 +136,9 @@ func cteSQL(name string) string {
 	return sqlscan.QuoteName(name)
 }
 
+// Subject returns the node whose query Compile is making, or nil.
+func (s *Scope) Subject() *Node { return s.subject }
+
 // Compile renders a node's query and gives it the ephemeral models that it reads as CTEs.
 func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 	var ctes []sqlscan.CTE
@@ -163,7 +167,9 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 		}
 		return query, nil
 	}
-	query, err := render(node, *s)
+	whole := *s
+	whole.subject = node
+	query, err := render(node, whole)
 	return sqlscan.PrependCTEs(query, ctes), err
 }
 
