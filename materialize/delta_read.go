@@ -53,3 +53,24 @@ func (f deltaFeed) Next(ctx context.Context, conn engine.Conn, progress feed.Pro
 }
 
 func (deltaFeed) Close() error { return nil }
+
+// deltaWriters holds the tasks that write Delta tables, by location.
+type deltaWriters map[string][]*task
+
+func (w deltaWriters) add(t *task) {
+	if t.node.Delta() != nil {
+		location, _ := delta.Locate(t.node.Config.External.Location) // its build reports an error
+		w[location] = append(w[location], t)
+	}
+}
+
+// of returns the tasks that write the tables of a source.
+func (w deltaWriters) of(source *graph.Node) (writers []*task) {
+	paths, _ := delta.Reads("from " + source.Location)
+	for _, path := range paths {
+		if location, err := delta.Locate(path); err == nil {
+			writers = append(writers, w[location]...)
+		}
+	}
+	return writers
+}

@@ -15,8 +15,30 @@ import (
 	"xform/materialize/strategy"
 )
 
+// output is an external model's rows, kept aside until the tests pass.
+type output interface {
+	publish(ctx context.Context) error
+	// finish clears up, once the database has committed or will not.
+	finish(ctx context.Context, committed bool)
+}
+
+func (t *transaction) stageOutput(ctx context.Context, job strategy.Job) error {
+	if t.node.Delta() != nil {
+		return errors.New("writing a Delta table is not supported")
+	}
+	return t.stageFiles(ctx, job)
+}
+
+func (t *transaction) finishFiles(ctx context.Context, committed bool) {
+	if t.files != nil {
+		t.files.finish(ctx, committed)
+		t.files = nil
+	}
+}
+
 // stagedFiles is an external model's output, written beside its place until the tests pass.
 type stagedFiles struct {
+	t        *transaction
 	job      strategy.Job
 	location string // the file or the folder
 	staging  string // a folder of xform's own
@@ -27,10 +49,8 @@ type stagedFiles struct {
 
 func (f *stagedFiles) output() string { return filepath.Join(f.staging, filepath.Base(f.location)) }
 
-func (f *stagedFiles) discard() {
-	if f != nil {
-		_ = os.RemoveAll(f.staging) // the next build clears it again
-	}
+func (f *stagedFiles) finish(context.Context, bool) {
+	_ = os.RemoveAll(f.staging) // the next build clears it again
 }
 
 // beside names a hidden file next to the location.
@@ -43,7 +63,7 @@ func isURL(location string) bool { return strings.Contains(location, "://") }
 // stageFiles writes the files aside, and points the model's view at them for the tests to read.
 func (t *transaction) stageFiles(ctx context.Context, job strategy.Job) (err error) {
 	config := t.node.Config.External
-	f := &stagedFiles{job: job, location: filepath.Clean(config.Location)}
+	f := &stagedFiles{t: t, job: job, location: filepath.Clean(config.Location)}
 	f.staging = f.beside("staged")
 	if err := t.spareSourceFiles(f.location); err != nil {
 		return err
@@ -55,33 +75,42 @@ func (t *transaction) stageFiles(ctx context.Context, job strategy.Job) (err err
 		f.staging = filepath.Join(os.TempDir(), "xform-"+t.Invocation.ID+"-"+t.node.Name)
 	}
 	t.files = f
-	f.discard()
+	f.finish(ctx, false)
 	if err := os.MkdirAll(f.staging, 0o777); err != nil {
 		return err
 	}
-	if err := t.execute(ctx, strategy.StageFile(job, f.output(), func(rows graph.Relation, fields []graph.Field) { f.rows, f.fields = rows, fields })); err != nil {
+	if err := t.execute(ctx, strategy.StageRows(job, func(rows graph.Relation, fields []graph.Field) strategy.Plan {
+		f.rows, f.fields = rows, fields
+		return strategy.Plan{{SQL: diag.Plain(job.Syntax.WriteFile(rows, fields, f.output(), config))}}
+	})); err != nil {
 		return err
 	}
 	if f.written, err = filesUnder(f.output()); err != nil {
 		return err
 	}
-	return t.viewFiles(ctx, f.output())
+	return f.view(ctx, f.output())
+}
+
+// withAncestors returns the node and all that feeds it.
+func (b *build) withAncestors() []*graph.Node {
+	nodes, seen := []*graph.Node{b.node}, map[*graph.Node]bool{}
+	for i := 0; i < len(nodes); i++ {
+		for _, parent := range b.Graph.Parents(nodes[i]) {
+			if !seen[parent] {
+				seen[parent], nodes = true, append(nodes, parent)
+			}
+		}
+	}
+	return nodes
 }
 
 // spareSourceFiles refuses to write over the files that the model's own sources read.
 func (t *transaction) spareSourceFiles(location string) error {
 	written, _ := filepath.Abs(location)
-	seen := map[*graph.Node]bool{}
-	for stack := []*graph.Node{t.node}; len(stack) > 0; {
-		node := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; seen[node] {
-			continue
-		}
-		seen[node] = true
-		stack = append(stack, t.Graph.Parents(node)...)
+	for _, node := range t.withAncestors() {
 		patterns := node.Files()
 		// A model may mean to add to its own file, but not to a stranger's that merely has its name.
-		if node == t.node && node.Settings.At("location") == nil && t.ledger.Get(node.Relation).Materialized != graph.External {
+		if node == t.node && node.Delta() == nil && node.Settings.At("location") == nil && t.ledger.Get(node.Relation).Materialized != graph.External {
 			patterns = t.evidence.Files()
 		}
 		for _, pattern := range patterns {
@@ -95,23 +124,24 @@ func (t *transaction) spareSourceFiles(location string) error {
 	return nil
 }
 
-func (t *transaction) viewFiles(ctx context.Context, root string) error {
+func (f *stagedFiles) view(ctx context.Context, root string) error {
+	t := f.t
 	var paths []string
 	// Only Parquet keeps the types of an empty result.
 	if t.node.Config.External.Format == "parquet" || t.result.RowsAffected == nil || *t.result.RowsAffected > 0 {
-		for _, file := range t.files.written {
+		for _, file := range f.written {
 			paths = append(paths, strings.TrimSuffix(root+"/"+filepath.ToSlash(file), "/."))
 		}
 	}
-	t.evidence.View = t.engine.Syntax().ReadFiles(paths, t.files.fields, t.node.Config.External)
-	err := t.execute(ctx, strategy.ViewFiles(t.files.job, t.evidence.View))
-	t.files.job.Existing = &graph.Stored{Relation: t.node.Relation, IsView: true}
+	t.evidence.View = t.engine.Syntax().ReadFiles(paths, f.fields, t.node.Config.External)
+	err := t.execute(ctx, strategy.ViewFiles(f.job, t.evidence.View))
+	f.job.Existing = &graph.Stored{Relation: t.node.Relation, IsView: true}
 	return err
 }
 
-// publishFiles puts the tested files in their place.
-func (t *transaction) publishFiles(ctx context.Context) (err error) {
-	f, config := t.files, t.node.Config.External
+// publish puts the tested files in their place.
+func (f *stagedFiles) publish(ctx context.Context) (err error) {
+	t, config := f.t, f.t.node.Config.External
 	switch {
 	case isURL(config.Location):
 		_, err = t.conn.Run(ctx, diag.Plain(t.engine.Syntax().WriteFile(f.rows, f.fields, config.Location, config)))
@@ -130,7 +160,7 @@ func (t *transaction) publishFiles(ctx context.Context) (err error) {
 	if _, err := t.conn.Run(ctx, diag.Plain("drop table "+f.rows.SQL())); err != nil {
 		return err
 	}
-	return t.viewFiles(ctx, config.Location)
+	return f.view(ctx, config.Location)
 }
 
 // replaceFolder swaps the folder for the staged one. Files that xform did not write move over

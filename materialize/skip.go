@@ -27,7 +27,7 @@ func (r *Runner) forced() string {
 
 // examine gathers the evidence on the node, also where it must run anyway: the next run needs it.
 func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
-	subject := unchanged.Subject{Node: b.node, Query: query.Body, Rules: b.inlinedRules(), Existing: b.existing, Extend: b.extend}
+	subject := unchanged.Subject{Node: b.node, Query: query.Body, Rules: b.inlinedRules(), Existing: b.existing, Extend: b.extend && b.node.Delta() == nil}
 	if logic := b.record.Logic; logic != nil {
 		subject.Logic = fmt.Sprint(logic.Shape, logic.Items)
 	}
@@ -90,7 +90,7 @@ func (t *transaction) remember(ctx context.Context, began int) {
 // earlierPasses finds the tests of a large incremental table that are proved for its stored rows.
 func (t *transaction) earlierPasses(ctx context.Context) map[*graph.Node]bool {
 	rows := t.evidence.Rows()
-	if !t.extend || t.node.Kind != graph.Model || t.forced() != "" || len(t.pre)+len(t.post) > 0 || t.node.Config.Header != "" || 0 <= rows && rows < testsuite.LargeRows {
+	if !t.extend || t.node.Delta() != nil || t.node.Kind != graph.Model || t.forced() != "" || len(t.pre)+len(t.post) > 0 || t.node.Config.Header != "" || 0 <= rows && rows < testsuite.LargeRows {
 		return nil
 	}
 	passed := map[*graph.Node]bool{}

@@ -82,18 +82,21 @@ func (t *task) add(test *graph.Node) {
 
 // fillSourcesFirst orders a source after the seed or model that fills it.
 func (p *planner) fillSourcesFirst() {
-	writers := map[graph.Relation]*task{}
+	writers, lake := map[graph.Relation]*task{}, deltaWriters{}
 	for _, t := range p.tasks {
 		if t.selected && t.node.Writes() {
 			writers[t.node.Relation.Key()] = t
+			lake.add(t)
 		}
 	}
 	for _, t := range p.tasks {
 		if t.node.Kind != graph.Source {
 			continue
 		}
-		if writer := writers[t.node.Relation.Key()]; writer != nil && !p.reaches(writer, t) {
-			t.follow(writer)
+		for _, writer := range append(lake.of(t.node), writers[t.node.Relation.Key()]) {
+			if writer != nil && !p.reaches(writer, t) {
+				t.follow(writer)
+			}
 		}
 	}
 }

@@ -27,7 +27,7 @@ type transaction struct {
 	added        string
 	// plain is set once a proof has spoilt the transaction, so that the next try uses none.
 	plain bool
-	files *stagedFiles
+	files output
 }
 
 func (t *transaction) run(ctx context.Context) error {
@@ -47,7 +47,8 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	defer t.conn.Rollback()
 	t.result.Untouched, t.result.Tallies, t.result.Dropped = false, nil, 0
-	defer func() { t.files.discard() }()
+	published := false
+	defer func() { t.finishFiles(ctx, published) }()
 	if err := t.hooks(ctx, t.scope, t.pre, true); err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	if t.files != nil {
 		defer t.prover.WroteFiles()
-		if err := t.publishFiles(ctx); err != nil {
+		if err := t.files.publish(ctx); err != nil {
 			return err
 		}
 	}
@@ -86,6 +87,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.conn.Commit(ctx); err != nil {
 		return err
 	}
+	published = true
 	t.ledger.Committed(t.record)
 	if !t.result.Untouched {
 		t.prover.Wrote(t.node.Relation)
@@ -142,7 +144,7 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 	case graph.Custom:
 		return t.node.Config.Materializer.Materialize(ctx, t.scope, t.query)
 	case graph.External:
-		return t.stageFiles(ctx, job)
+		return t.stageOutput(ctx, job)
 	case graph.SeedTable:
 		return t.load(ctx, job)
 	}

@@ -130,8 +130,7 @@ func (l *Lake) evaluate(ctx context.Context, conn Runner, c call) (r request, er
 		}
 		r.fixed = true
 	case byTime && r.table.Exists():
-		// The cast applies an offset, and otherwise takes the time as it is.
-		if rows, err = run(ctx, conn, "select try_cast(%s as timestamp)", sqlscan.QuoteString(timestamp)); err != nil {
+		if rows, err = run(ctx, conn, "select try_cast(%s as timestamptz)", zonedTime(timestamp)); err != nil {
 			return r, err
 		}
 		at, valid := rows[0][0].(time.Time)

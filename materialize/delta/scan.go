@@ -17,12 +17,39 @@ type scan struct {
 
 // scan returns a scan. With plainTimes its timestamps are in UTC and have no zone.
 func (s *snapshot) scan(plainTimes bool) scan {
-	return scan{s, s.schema.withLeaves(func(t *dataType) *dataType {
-		if plainTimes && t.plain == zoned {
-			return &dataType{name: t.name, plain: "TIMESTAMP"}
-		}
+	if plainTimes {
+		return scan{s, s.schema.withLeaves(withoutZone)}
+	}
+	return scan{s, asWritten(s.schema, false)}
+}
+
+// zonelessKey, in a column's metadata, says that a model gave its timestamps without a zone.
+// Were they read back with one, they would compare wrongly with the model's outside UTC.
+const zonelessKey = "xform.zoneless"
+
+func asWritten(t *dataType, zoneless bool) *dataType {
+	if t == nil || t.plain != "" && !zoneless {
 		return t
-	})}
+	} else if t.plain != "" {
+		return withoutZone(t)
+	}
+	out := &dataType{name: t.name, key: asWritten(t.key, zoneless), item: asWritten(t.item, zoneless)}
+	for _, f := range t.fields {
+		f.dataType = asWritten(f.dataType, f.metadata[zonelessKey] == true)
+		out.fields = append(out.fields, f)
+	}
+	return out
+}
+
+func withoutZone(t *dataType) *dataType {
+	if t.plain == zoned {
+		return &dataType{name: t.name, plain: "TIMESTAMP"}
+	}
+	return t
+}
+
+func (s scan) noRows() string {
+	return s.selecting(func(f field) string { return null(f.dataType) }) + " where false"
 }
 
 // group is files that one call of read_parquet reads.
@@ -35,7 +62,7 @@ type group struct {
 // query returns the query of the rows in files.
 func (s scan) query(ctx context.Context, conn Runner, files []*file) (string, error) {
 	if len(files) == 0 {
-		return s.selecting(func(f field) string { return null(f.dataType) }) + " where false", nil
+		return s.noRows(), nil
 	}
 	paths, err := s.localFiles(ctx, files)
 	if err != nil {
@@ -137,14 +164,7 @@ func (s scan) partitionValue(column field, files []*file) string {
 		case t.name == "binary":
 			return fmt.Sprintf("from_hex('%x')", text)
 		case t.name == "timestamp":
-			// A time without an offset is taken as UTC.
-			if len(text) <= len("2006-01-02") {
-				text += " 00:00:00"
-			}
-			if !strings.ContainsAny(text[len("2006-01-02"):], "Z+-") {
-				text += "Z"
-			}
-			return converter{}.convert(sqlscan.QuoteString(text)+"::timestamptz", primitive(t.name), t)
+			return converter{}.convert("cast("+zonedTime(text)+" as timestamptz)", primitive(t.name), t)
 		}
 		return strings.ReplaceAll(sqlscan.QuoteString(text), "\x00", "' || chr(0) || '")
 	}) + "] as " + t.sql() + "[])")
@@ -157,4 +177,15 @@ func partitionText(f *file, column string) string {
 		}
 	}
 	return ""
+}
+
+// zonedTime returns the literal of a time, in UTC unless it has an offset.
+func zonedTime(text string) string {
+	if !strings.Contains(text, ":") {
+		text += " 00:00:00"
+	}
+	if _, clock, _ := strings.Cut(text, ":"); strings.Trim(clock, "0123456789:. ") == "" {
+		text = strings.TrimSpace(text) + " UTC"
+	}
+	return sqlscan.QuoteString(text)
 }

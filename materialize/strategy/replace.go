@@ -79,18 +79,15 @@ func (j Job) comments() Plan {
 	})...)
 }
 
-// StageFile plans the first half of an external model: its rows go to a scratch table and from
-// there to path. It passes the table and its columns to written.
-func StageFile(job Job, path string, written func(stage graph.Relation, fields []graph.Field)) Plan {
+// StageRows plans the first half of an external model: its rows go to a scratch table. write
+// receives the table and its columns, and plans the files.
+func StageRows(job Job, write func(stage graph.Relation, fields []graph.Field) Plan) Plan {
 	stage := job.Syntax.Scratch("rows")
 	return join(
 		Screen(job, func(job Job) Plan {
 			return append(job.checkDeclaredColumns(), Step{SQL: job.Syntax.CreateScratch(stage, job.Query), Writes: true})
 		}),
-		describe(selectAll(stage), func(fields []graph.Field) (Plan, error) {
-			written(stage, fields)
-			return Plan{{SQL: diag.Plain(job.Syntax.WriteFile(stage, fields, path, job.Node.Config.External))}}, nil
-		}))
+		describe(selectAll(stage), func(fields []graph.Field) (Plan, error) { return write(stage, fields), nil }))
 }
 
 // ViewFiles plans the view through which other nodes read an external model's files.

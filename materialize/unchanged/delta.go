@@ -26,3 +26,10 @@ func (c *Case) Inputs() string {
 	}
 	return combined(inputs)
 }
+
+// Volatile reports whether the node's query asks the clock, chance or the session.
+func (c *Case) Volatile() bool {
+	r := c.reading.newReading(c.reading.ctx, c.reading.conn, 0)
+	r.scanWords(c.Query, nil, nil)
+	return r.doubt != ""
+}
