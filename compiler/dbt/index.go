@@ -38,6 +38,8 @@ func (f *Frontend) newIndex() *index {
 			add(indexKey{kind: graph.Model, name: r.Name})
 		}
 		switch {
+		case r.Qualified != "":
+			add(indexKey{kind: graph.Model, name: r.Qualified})
 		case r.Kind == graph.Model && r.Version != nil:
 			add(indexKey{kind: graph.Model, name: r.Name, version: value.Str(r.Version)})
 		case r.Kind == graph.Source || r.Kind == graph.Metric:
@@ -61,6 +63,8 @@ func (x *index) find(ref reference, from *bundle) (*resource, error) {
 		case r.disabled:
 			return 0
 		case r.bundle == from && x.ownFirst:
+			return 5
+		case r.bundle == x.root && r.Qualified == "":
 			return 4
 		case r.bundle == x.root:
 			return 3
@@ -85,8 +89,11 @@ func (x *index) find(ref reference, from *bundle) (*resource, error) {
 	case rival.Package == best.Package && !rival.foreign && !best.foreign:
 		return rival, nil // as in dbt, where a seed hides a model
 	}
-	return nil, diag.Errorf(ref.pos, "'%s' could mean %s or %s", ref.name, best.ID, rival.ID).
-		WithNote(best.Pos, "one is").WithNote(rival.Pos, "the other is").WithHint("name the package, as in ref('%s', '%s'), or rename one", best.Package, ref.name)
+	message := diag.Errorf(ref.pos, "'%s' could mean %s or %s", ref.name, best.ID, rival.ID).WithNote(best.Pos, "one is").WithNote(rival.Pos, "the other is")
+	if best.Qualified != "" {
+		return nil, message.WithHint("name it with its schema: '%s'", best.Qualified)
+	}
+	return nil, message.WithHint("name the package, as in ref('%s', '%s'), or rename one", best.Package, ref.name)
 }
 
 // names returns what references of a kind can name.

@@ -273,6 +273,11 @@ func (f *Frontend) applyPending() {
 		at := slices.IndexFunc(named, func(r *resource) bool { return r.foreign })
 		switch {
 		case at >= 0 && p.section != "analyses" && p.section != "data_tests":
+			// Several may have the name, and the entry means the one that its tests read.
+			meant, err := f.index.find(reference{kind: graph.Model, name: p.name, pos: p.Pos()}, p.file.bundle)
+			if !f.report(err) && meant.foreign {
+				at = slices.Index(named, meant)
+			}
 			f.describeForeign(named[at], p)
 		case len(named) > 0 && section(named[0].Kind) != p.section:
 			f.warn("WrongResourceSchemaFile", diag.Errorf(p.Pos(), "%s is a %s, but is listed under %s", p.name, named[0].Kind, p.section).

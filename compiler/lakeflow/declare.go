@@ -45,7 +45,7 @@ type Dataset struct {
 	// for pipelines.reset.allowed have no effect.
 	Properties             map[string]string
 	PartitionBy, ClusterBy []string
-	// Columns is empty, or all of the columns. Their types may all be absent.
+	// Columns is empty, or all of the columns. Their types may be absent.
 	Columns      []Column
 	Expectations []graph.Expectation
 	// Query is nil for a streaming table that only flows feed.

@@ -41,6 +41,9 @@ func New(p *project.Project) *Frontend {
 	f.parameters = sync.OnceValue(func() parameters { return readParameters(p) })
 	var libraries []string
 	libraries, f.messages = p.Libraries()
+	for key, setting := range p.Pipeline.Configuration {
+		f.report(checkSetting(key, setting.Text(), setting.Pos()))
+	}
 	for _, name := range libraries {
 		f.listed[name] = true
 		if file, err := p.Root.Read(name); !f.report(err) {

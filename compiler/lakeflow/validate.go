@@ -51,8 +51,6 @@ func (t *table) validateColumns() error {
 			errs.Add(diag.Errorf(column.Pos, "%s has two columns named '%s'", t.Name, column.Name).WithHint("letter case does not tell names apart"))
 		case isView && (column.Type != "" || column.NotNull || column.Generated.Body != ""):
 			errs.Add(diag.Errorf(column.Pos, "a view's column has only a name and a comment").WithHint("cast it in the query"))
-		case (column.Type == "") != (t.Columns[0].Type == ""):
-			errs.Add(diag.Errorf(column.Pos, "some columns of %s have a type and others do not", t.Name).WithHint("give a type to all of them, or to none"))
 		}
 		seen[graph.FoldName(column.Name)] = true
 	}
