@@ -38,7 +38,7 @@ type Audit struct {
 func (r *Runner) Audit(ctx context.Context, options AuditOptions) []Audit {
 	var audits sync.Map
 	r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		a := &auditor{build: &build{Runner: r, node: result.Node, conn: conn, result: newResult(result.Node)}, AuditOptions: options}
+		a := &auditor{build: &build{Runner: r, node: Flattened(result.Node, r.engine.Syntax()), conn: conn, result: newResult(result.Node)}, AuditOptions: options}
 		a.audit = Audit{Result: result}
 		err := a.compare(ctx)
 		audits.Store(result.Node, a.audit)
@@ -68,6 +68,10 @@ func (a *auditor) compare(ctx context.Context) (err error) {
 	}
 	if a.existing == nil || a.existing.IsView {
 		a.audit.Status, a.audit.Message = graph.Skipped, "it has no table yet"
+		return nil
+	}
+	if stream := a.audit.Node.Config.Stream; stream != nil && slices.ContainsFunc(stream.Flows, func(flow *graph.Flow) bool { return flow.Template == nil }) {
+		a.audit.Status, a.audit.Message = graph.Skipped, "its earlier snapshots cannot be read again"
 		return nil
 	}
 	aside := a.engine.Syntax().Scratch("audit")

@@ -27,6 +27,7 @@ type build struct {
 	extend   bool
 	record   ledger.Record // as it will be once the node is published
 	inlined  []inlinedRows
+	stream   *streamRun
 }
 
 // build writes a node, tests it and publishes it. It returns the node's result, then the tests'.
@@ -46,6 +47,9 @@ func (r *Runner) build(ctx context.Context, node *graph.Node, tests []*graph.Nod
 }
 
 func (b *build) run(ctx context.Context) error {
+	if b.node.Config.Materialized == graph.Streaming {
+		return b.runStream(ctx)
+	}
 	if err := b.survey(ctx); err != nil {
 		return err
 	}
@@ -76,7 +80,9 @@ func (b *build) survey(ctx context.Context) (err error) {
 	} else if err := b.spareHistory(ctx, last); err != nil {
 		return err
 	}
-	if b.extend, err = b.extends(ctx, b.conn, b.node, b.existing, last.Trial); b.extend {
+	if b.stream != nil {
+		b.extend, err = b.extendsStream(ctx, last)
+	} else if b.extend, err = b.extends(ctx, b.conn, b.node, b.existing, last.Trial); b.extend {
 		b.record.Logic, b.record.Through = last.Logic, last.Through
 	}
 	b.record.Trial = b.Empty && (!b.extend || last.Trial)
@@ -149,10 +155,14 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 	if err := b.hooks(ctx, scope, pre, false); err != nil {
 		return err
 	}
-	tx := &transaction{build: b, scope: scope, query: query, pre: pre, post: post, evidence: evidence}
+	tx := &transaction{build: b, scope: scope, query: query, pre: pre, post: post, evidence: evidence, began: began}
 	if err := b.retrying(func() error { return tx.run(ctx) }); err != nil {
 		b.verdicts = nil
 		return err
+	}
+	if tx.idle {
+		b.leaveUnchanged(ctx)
+		return nil
 	}
 	b.verdicts = tx.suite.keepFailures(ctx)
 	if blocker := firstBlocker(b.verdicts); blocker != nil {
@@ -173,7 +183,7 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 // render returns the node's query. It runs outside the transaction, as it does in dbt.
 func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
 	defer func() { b.result.Rendered = time.Now() }()
-	if b.node.Template == nil {
+	if b.node.Template == nil || b.stream != nil {
 		return diag.Text{}, nil
 	}
 	definesLogic := b.node.Config.Materialized == graph.Incremental && !b.extend

@@ -42,7 +42,8 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 	if err := b.survey(ctx); err != nil {
 		return err
 	}
-	if b.existing != nil && (!b.FullRefresh || b.node.Kind == graph.Snapshot && !b.existing.IsView || there.Stored.Key() == b.node.Relation.Key()) {
+	irreplaceable := b.node.Kind == graph.Snapshot || b.node.Config.Stream != nil && b.node.Config.Stream.Protected
+	if b.existing != nil && (!b.FullRefresh || irreplaceable && !b.existing.IsView || there.Stored.Key() == b.node.Relation.Key()) {
 		b.result.Message = "it exists already"
 		return nil
 	}
@@ -68,6 +69,11 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 		return err
 	}
 	b.record.Logic, b.record.Through, b.record.Trial = theirs.Logic, theirs.Through, theirs.Trial
+	if b.node.Config.Materialized == graph.Streaming {
+		if err := b.cloneStream(ctx, there.Stored, theirs); err != nil {
+			return err
+		}
+	}
 	if err := b.ledger.Write(ctx, b.conn, b.record); err != nil {
 		return err
 	}

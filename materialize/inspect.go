@@ -19,7 +19,7 @@ func (r *Runner) Compile(ctx context.Context) []*graph.Result {
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
 		scope := r.scope(conn)
 		scope.Host = nil
-		_, err := r.compile(ctx, conn, scope, result)
+		_, err := r.compile(ctx, conn, scope, result.Node, result)
 		if errors.Is(err, graph.ErrNeedsData) {
 			result.SQL, err = listing(result.Node, err), nil
 		}
@@ -31,7 +31,7 @@ func (r *Runner) Compile(ctx context.Context) []*graph.Result {
 // A negative limit gives all.
 func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		query, err := r.compile(ctx, conn, r.scope(conn), result)
+		query, err := r.compile(ctx, conn, r.scope(conn), Flattened(result.Node, r.engine.Syntax()), result)
 		if err != nil {
 			return err
 		}
@@ -58,9 +58,11 @@ func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 	})
 }
 
-func (r *Runner) compile(ctx context.Context, conn engine.Conn, scope *graph.Scope, result *graph.Result) (diag.Text, error) {
-	node := result.Node
-	result.Status = graph.Success
+func (r *Runner) compile(ctx context.Context, conn engine.Conn, scope *graph.Scope, node *graph.Node, result *graph.Result) (_ diag.Text, err error) {
+	if result.Status = graph.Success; node.Config.Materialized == graph.Streaming {
+		result.SQL, err = flowsSQL(ctx, scope, node)
+		return diag.Text{}, err
+	}
 	if node.Template == nil || node.Kind == graph.UnitTest {
 		return diag.Text{}, nil
 	}

@@ -40,6 +40,8 @@ type Options struct {
 	Force bool
 	// Environment covers what may change the meaning of any SQL, such as the profile's settings.
 	Environment string
+	// Root is the project's folder.
+	Root string
 	// SealFile is where the state of the database file is kept between runs.
 	SealFile string
 	// FileCache is where files that are read whole stay staged between runs, if anywhere.

@@ -19,7 +19,10 @@ type transaction struct {
 	query     diag.Text
 	pre, post []graph.Hook
 	evidence  *unchanged.Case
-	committed int // on the clock of writes
+	// began and committed are on the clock of writes.
+	began, committed int
+	// idle marks a streaming table that had nothing new, and appended one that only gained rows.
+	idle, appended bool
 
 	suite *suite
 	// passedBefore holds the tests known to pass on the stored rows, which need look only at added.
@@ -58,7 +61,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.hooks(ctx, t.scope, t.post, true); err != nil {
 		return err
 	}
-	t.suite = t.newSuite(t.conn, t.tests)
+	if t.suite = t.newSuite(t.conn, t.tests); t.idle {
+		t.suite.results = nil // the table is as it was, so earlier verdicts may stand
+	}
 	t.suite.read(t.node, candidate, t.size())
 	t.suite.added, t.suite.passedBefore = t.added, t.passedBefore
 	if err := t.suite.run(ctx, t.plain); err != nil || firstBlocker(t.suite.results) != nil {
@@ -89,10 +94,14 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	published = true
 	t.ledger.Committed(t.record)
-	if !t.result.Untouched {
+	switch {
+	case t.result.Untouched:
+	case t.onlyAppended():
+		t.prover.Appended(t.node.Relation)
+	default:
 		t.prover.Wrote(t.node.Relation)
 	}
-	if quarantine, kept := t.node.Quarantine(); kept {
+	if quarantine, kept := t.node.Quarantine(); kept && !t.idle {
 		t.prover.Wrote(quarantine)
 	}
 	t.committed = t.engine.Writes().Now()
@@ -145,6 +154,8 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 		return t.node.Config.Materializer.Materialize(ctx, t.scope, t.query)
 	case graph.External:
 		return t.stageOutput(ctx, job)
+	case graph.Streaming:
+		return t.updateStream(ctx, job)
 	case graph.SeedTable:
 		return t.load(ctx, job)
 	}

@@ -7,13 +7,13 @@ import (
 	"xform/compiler/graph"
 )
 
-// refuseTrialInputs stops a node that takes absent rows for deleted ones from reading a model
+// refuseTrialInputs stops a node that takes absent rows for deleted ones, or a stream, from reading a model
 // that a trial run has emptied.
 func (b *build) refuseTrialInputs() error {
 	config := &b.node.Config
 	deletes := config.Incremental.Strategy == graph.Microbatch ||
 		config.Snapshot != nil && slices.Contains([]string{"invalidate", "new_record"}, config.Snapshot.HardDeletes)
-	if b.Empty || !b.extend || !deletes {
+	if b.Empty || b.stream == nil && (!b.extend || !deletes) {
 		return nil
 	}
 	seen := map[*graph.Node]bool{}

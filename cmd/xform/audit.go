@@ -15,7 +15,7 @@ import (
 
 func auditCommand() command {
 	return command{
-		name: "audit", summary: "compare incremental models with a full refresh, and change nothing", argument: folderArgument,
+		name: "audit", summary: "compare incremental models and streaming tables with a full refresh, and change nothing", argument: folderArgument,
 		example: "xform audit --select orders --ignore-columns loaded_at",
 		flags: selectionFlags(
 			flag{name: "limit", kind: number, standard: 5, usage: "print `N` rows of each kind (default: 5)"},
@@ -31,7 +31,9 @@ func audit(s *session) error {
 	if err != nil {
 		return err
 	}
-	nodes = slices.DeleteFunc(nodes, func(node *graph.Node) bool { return node.Config.Materialized != graph.Incremental })
+	nodes = slices.DeleteFunc(nodes, func(node *graph.Node) bool {
+		return node.Config.Materialized != graph.Incremental && node.Config.Materialized != graph.Streaming
+	})
 	if len(nodes) == 0 {
 		return s.nothingSelected()
 	}

@@ -133,7 +133,7 @@ func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (
 	return materialize.New(database, materialize.Options{
 		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, Defer: s.earlier.deferral, EventTime: window,
 		FullRefresh: a.on("full_refresh"), AcceptLogicChange: a.on("accept_logic_change"), Empty: a.on("empty"),
-		Force: a.on("force"), Environment: s.environment(), SealFile: s.sealFile(), FileCache: s.fileCache(),
+		Force: a.on("force"), Environment: s.environment(), SealFile: s.sealFile(), FileCache: s.fileCache(), Root: s.project.Dir,
 		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: observe,
 	}), nil
 }

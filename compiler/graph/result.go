@@ -56,6 +56,8 @@ type Result struct {
 	// Tallies counts the rows under each expectation, and Dropped those that were left out.
 	Tallies []Tally
 	Dropped int
+	// Streams holds what a streaming table's flows streamed from, as far as they got.
+	Streams []Input
 	// TableRows is how many rows the published table holds, where that is known.
 	TableRows *int
 	// Alerts describes each threshold for a warning that the node crossed.

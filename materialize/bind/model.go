@@ -82,7 +82,7 @@ func (w *work) pass(ctx context.Context, extend bool) error {
 func (w *work) render(ctx context.Context, incremental bool) (diag.Text, error) {
 	scope := w.scope()
 	scope.Incremental, scope.Batch = incremental && w.Node.Kind == graph.Model, w.batch()
-	query, err := scope.Compile(ctx, w.Node)
+	query, err := scope.Compile(ctx, materialize.Flattened(w.Node, w.sandbox.memory.Syntax()))
 	if err != nil {
 		return query, err
 	}
@@ -112,7 +112,7 @@ func (w *work) batch() *graph.Batch {
 
 // write runs the node's own strategy, so that contracts, keys and predicates are bound too.
 func (w *work) write(ctx context.Context, query diag.Text, extend bool) error {
-	node := *w.Node
+	node := *materialize.Flattened(w.Node, w.sandbox.memory.Syntax())
 	node.Config.CommentRelation, node.Config.CommentColumns = false, false
 	if kind := node.Config.Materialized; kind != graph.History && kind != graph.Incremental {
 		// Views would be bound again by each of their readers.

@@ -71,7 +71,7 @@ func (w *work) attempt(ctx context.Context) error {
 		return w.unitTest(ctx)
 	case node.Kind != graph.Model && node.Kind != graph.Snapshot:
 		return nil
-	case node.Template == nil:
+	case node.Template == nil && node.Config.Stream == nil:
 		return guard{work: w}.refuse("it is not written in SQL")
 	case node.Config.Materialized == graph.Script:
 		return w.script(ctx)

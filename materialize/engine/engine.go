@@ -37,6 +37,7 @@ type Engine interface {
 type Conn interface {
 	graph.Session
 	Witness
+	Follower
 
 	// Run executes one of xform's own statements. A write gives its row count as its one value.
 	Run(ctx context.Context, statement diag.Text) (*graph.Rows, error)

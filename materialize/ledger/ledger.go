@@ -34,6 +34,8 @@ type Record struct {
 	Through time.Time `json:"through,omitzero"`
 	// ValidTo is the column that ends a snapshot's versions.
 	ValidTo string `json:"valid_to,omitempty"`
+	// Stream is the progress of a streaming table.
+	Stream *Stream `json:"stream,omitempty"`
 	// Quarantine says that xform made the relation's quarantine table.
 	Quarantine bool `json:"quarantine,omitempty"`
 }

@@ -15,24 +15,29 @@ func (j Job) shaped(then func(Job) Plan) Plan {
 		return then(j)
 	}
 	return describe(j.Query, func(fields []graph.Field) (Plan, error) {
-		declared := make([]string, len(shape))
-		for i, column := range shape {
-			declared[i] = column.Name
-			// Each of a streaming table's flows may fill only some of its columns.
-			if column.Generated.Body == "" && graph.FindField(fields, column.Name) < 0 && j.Node.Config.Materialized != graph.Streaming {
-				return nil, diag.Errorf(column.Pos, "%s declares the column %s, which its query does not give", j.Node.Name, column.Name).
-					WithHint("select it under that name, or remove it from the list").WithSuggestion(column.Name, names(fields))
-			}
-		}
-		for _, field := range fields {
-			if !slices.ContainsFunc(declared, func(name string) bool { return sameName(name, field.Name) }) {
-				return nil, j.errorf("the query of %s gives the column %s, which is not declared", j.Node.Name, field.Name).
-					WithHint("add it to the list of columns, or leave it out of the query").WithSuggestion(field.Name, declared)
-			}
-		}
 		j.Query = inShape(shape, j.Query, fields)
-		return then(j), nil
+		return then(j), j.checkShape(fields)
 	})
+}
+
+// checkShape compares the query's columns with the declared ones.
+func (j Job) checkShape(fields []graph.Field) error {
+	var declared []string
+	for _, column := range j.Node.Config.Shape {
+		declared = append(declared, column.Name)
+		// Each of a streaming table's flows may fill only some of its columns.
+		if column.Generated.Body == "" && graph.FindField(fields, column.Name) < 0 && j.Node.Config.Materialized != graph.Streaming {
+			return diag.Errorf(column.Pos, "%s declares the column %s, which its query does not give", j.Node.Name, column.Name).
+				WithHint("select it under that name, or remove it from the list").WithSuggestion(column.Name, names(fields))
+		}
+	}
+	for _, field := range fields {
+		if !named(declared, field.Name) {
+			return j.errorf("the query of %s gives the column %s, which is not declared", j.Node.Name, field.Name).
+				WithHint("add it to the list of columns, or leave it out of the query").WithSuggestion(field.Name, declared)
+		}
+	}
+	return nil
 }
 
 func sameName(a, b string) bool { return graph.FoldName(a) == graph.FoldName(b) }

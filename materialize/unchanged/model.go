@@ -119,6 +119,8 @@ func alwaysRuns(node *graph.Node) string {
 	switch strategy := config.Incremental.Strategy; {
 	case len(config.PreHooks)+len(config.PostHooks) > 0 || config.Header != "":
 		return "it has hooks"
+	case config.Materialized == graph.Streaming:
+		return "it looks for new rows"
 	case config.Materialized == graph.Script || config.Materialized == graph.Custom || config.Incremental.Writer != nil:
 		return "it runs statements of its own"
 	case config.Contract && (slices.ContainsFunc(config.Constraints, isForeignKey) ||

@@ -36,6 +36,8 @@ type Prover struct {
 	files   map[string]*knowledge
 	pending []claim
 
+	stretches map[graph.Relation]stretch
+
 	defining    sync.Mutex
 	definitions *definitions
 }
@@ -61,6 +63,7 @@ func New(target engine.Engine, facts *ledger.Facts, options Options) *Prover {
 	p := &Prover{
 		engine: target, facts: facts, writes: target.Writes(), environment: options.Environment, invocation: options.Invocation,
 		sealFile: options.SealFile, epoch: hash(options.Invocation), known: map[graph.Relation]*knowledge{}, files: map[string]*knowledge{},
+		stretches: map[graph.Relation]stretch{},
 	}
 	var last seal
 	if text, err := os.ReadFile(options.SealFile); err == nil && json.Unmarshal(text, &last) == nil && last.Seal == options.Seal && last.Seal != "" {
@@ -115,6 +118,7 @@ func (p *Prover) Settle(ctx context.Context, conn engine.Conn) {
 	}
 	p.pending = nil
 	p.settleRelations()
+	p.settleStretches()
 	p.settleDefinitions()
 }
 

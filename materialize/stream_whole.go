@@ -1,0 +1,113 @@
+package materialize
+
+import (
+	"context"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
+	"xform/materialize/ledger"
+	"xform/materialize/strategy"
+)
+
+type templateFunc func(context.Context, *graph.Scope) (diag.Text, error)
+
+func (f templateFunc) Render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
+	return f(ctx, scope)
+}
+
+func withTemplate(node *graph.Node, template graph.Template) *graph.Node {
+	copied := *node
+	copied.Template = template
+	return &copied
+}
+
+// Flattened returns a streaming table as a plain one, whose query gives what a full refresh would
+// store. Of a flow of snapshots it has the first alone. Any other node is returned as it is.
+func Flattened(node *graph.Node, syntax engine.Syntax) *graph.Node {
+	if node.Config.Materialized != graph.Streaming {
+		return node
+	}
+	flat := withTemplate(node, templateFunc(func(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
+		if _, err := methodOf(node); err != nil {
+			return diag.Text{}, err
+		}
+		flows, err := flowRows(ctx, scope, node)
+		if err != nil {
+			return diag.Text{}, err
+		}
+		if len(flows)+len(node.Config.Shape) == 0 {
+			return diag.Text{}, diag.Errorf(node.Pos, "%s has no columns yet", node.Name).WithHint("declare its columns, or give it a flow that has rows")
+		}
+		return strategy.Whole(strategy.Job{Node: node, Syntax: syntax}, flows, func(query diag.Text) ([]graph.Field, error) {
+			return scope.Session.Describe(ctx, query)
+		})
+	}))
+	flat.Config.Materialized, flat.Config.Stream, flat.Config.Shape, flat.Config.Expectations = graph.Table, nil, nil, nil
+	return flat
+}
+
+// flowRows renders each flow of a node over the whole of its inputs.
+func flowRows(ctx context.Context, scope *graph.Scope, node *graph.Node) (all []strategy.FlowRows, err error) {
+	for _, flow := range node.Config.Stream.Flows {
+		rows := strategy.FlowRows{Flow: flow}
+		if flow.Template != nil {
+			rows.Query, err = scope.Compile(ctx, withTemplate(node, flow.Template))
+		} else {
+			rows.Query, rows.Version, err = snapshotAfter(ctx, scope, node, flow, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if rows.Query = sqlscan.TrimSemicolons(rows.Query); flow.Template != nil || rows.Version != nil {
+			all = append(all, rows)
+		}
+	}
+	return all, nil
+}
+
+// flowsSQL returns the queries of a node's flows as a script, for people to read.
+func flowsSQL(ctx context.Context, scope *graph.Scope, node *graph.Node) (script string, err error) {
+	flows, err := flowRows(ctx, scope, node)
+	for _, rows := range flows {
+		script += flowHeading(rows.Flow) + rows.Query.Body + "\n;\n"
+	}
+	return script, err
+}
+
+// cloneStream gives a copied streaming table the progress, the side tables and the quarantine of
+// its original, so that it goes on from there.
+func (b *build) cloneStream(ctx context.Context, original graph.Relation, theirs ledger.Record) error {
+	last := b.ledger.Get(b.node.Relation).Stream
+	if b.record.Stream = theirs.Stream; theirs.Stream == nil {
+		return b.dropSides(ctx, last, &ledger.Stream{})
+	}
+	copies := map[graph.Relation]graph.Relation{}
+	for _, key := range theirs.Stream.Sides {
+		copies[ledger.SideTable(b.node.Relation, key)] = ledger.SideTable(original, key)
+	}
+	if quarantine, quarantines := b.node.Quarantine(); quarantines && theirs.Quarantine {
+		there, _ := (&graph.Node{Relation: original}).Quarantine()
+		existing, err := b.conn.Lookup(ctx, quarantine)
+		if existing != nil {
+			err = b.spareForeignQuarantine(ctx, *existing)
+		}
+		if err != nil {
+			return err
+		}
+		if stored, _ := b.conn.Lookup(ctx, there); stored != nil { // a missing one is made by the next build
+			copies[quarantine], b.record.Quarantine = there, true
+		}
+	}
+	job := strategy.Job{Node: b.node, Syntax: b.engine.Syntax()}
+	for here, there := range copies {
+		if err := Execute(ctx, b.conn, strategy.AppendSide(job, strategy.Side{Target: here}, diag.Plain("select * from "+there.SQL()))); err != nil {
+			return err
+		}
+	}
+	if err := b.dropSides(ctx, last, theirs.Stream); err != nil {
+		return err
+	}
+	return b.conn.Mark(ctx, b.node.Relation)
+}
