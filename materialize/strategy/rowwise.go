@@ -102,7 +102,7 @@ func (w *walker) arm() *arm {
 			}
 		case token.Is("over") && (before.Is(")") || before.Is("nulls")):
 			a.hazards = append(a.hazards, "a window function")
-		case token.IsName() && w.peek(1).Is("(") && a.clause != "with" && !before.Is("as") && IsAggregate(graph.FoldName(token.Value())):
+		case token.IsName() && w.peek(1).Is("(") && a.clause != "with" && !before.Is("as") && isAggregate(graph.FoldName(token.Value())):
 			a.hazards = append(a.hazards, "the aggregate "+token.Value())
 		case depth > 0:
 		case token.IsName() && token.Value() == streamAlias:
@@ -169,8 +169,8 @@ func (a *arm) table(streams bool) {
 	a.streams, a.wantTable, a.join = a.streams || streams, false, ""
 }
 
-// IsAggregate reports whether an engine has an aggregate function of that name, given in lower case.
-func IsAggregate(name string) bool {
+// isAggregate reports whether an engine has an aggregate function of that name, given in lower case.
+func isAggregate(name string) bool {
 	const plain = ` any_value arbitrary argmax argmin avg bit_and bit_or bit_xor bool_and bool_or checksum combine_aggr corr count count_if
 		count_star countif decimal_average entropy every favg first fsum geomean geometric_mean group_concat histogram histogram_exact
 		json_group_array json_group_object json_group_structure kahan_sum kurtosis kurtosis_pop last list listagg lttb mad map_union max max_by mean
