@@ -38,6 +38,8 @@ type step struct {
 	fresh bool
 	// prepare changes a tool's copy of the project before each run. It is not timed.
 	prepare func(ctx context.Context, w *workspace, run int) error
+	// plain, if set, is timed in place of a command, as what xform is compared with.
+	plain func(ctx context.Context, dir string) error
 	// warmUp runs the command once before it is timed.
 	warmUp bool
 	// once marks a step that is too slow to repeat, even for xform.
@@ -100,6 +102,7 @@ func workloads() []workload {
 		{"incremental", incremental, merges},
 		{"landed", landed, merges},
 		pipelineWorkload(),
+		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}
 }

@@ -54,7 +54,7 @@ func targets() []target {
 			faster("cold build", "peers", "cold", peer, 2),
 			faster("nothing changed", "peers", "unchanged", peer, 2))
 	}
-	return list
+	return append(list, fileTargets()...)
 }
 
 func (t target) own() key { return key{t.workload, t.step, own} }

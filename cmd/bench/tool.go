@@ -65,6 +65,8 @@ type outcome struct {
 // do runs the tool's command for a step.
 func (t *tool) do(ctx context.Context, s step, dir string) (outcome, error) {
 	switch {
+	case s.plain != nil:
+		return timePlain(ctx, s, dir)
 	case t.replays != "":
 		return replay(ctx, filepath.Join(dir, "..", t.replays), dir)
 	case t.name == own && s.own != nil:

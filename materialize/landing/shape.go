@@ -119,7 +119,12 @@ func isBool(text []byte) bool {
 	return len(text) <= 5 && (bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")))
 }
 
-// addCell notes a CSV cell or a partition's value. With codes, digits after a leading zero are text.
+// isCode reports whether digits are spelled like a postal code or a phone number.
+func isCode(text []byte, kind kinds, digits int) bool {
+	return text[0] == '0' && digits > 1 || text[0] == '+' && digits > 6 && kind.within(wholeKinds)
+}
+
+// addCell notes a CSV cell or a partition's value. With codes, those are text and not numbers.
 func (s *shape) addCell(o *options, text []byte, codes bool) {
 	if text[0] <= ' ' || text[len(text)-1] <= ' ' {
 		if s.kinds, text = s.kinds|loose, bytes.TrimSpace(text); len(text) == 0 {
@@ -134,7 +139,7 @@ func (s *shape) addCell(o *options, text []byte, codes bool) {
 		}
 	}
 	switch {
-	case kind != 0 && (!codes || text[0] != '0' || digits == 1):
+	case kind != 0 && (!codes || !isCode(text, kind, digits)):
 		s.kinds, s.digits = s.kinds|kind, max(s.digits, digits)
 	case isBool(text):
 		s.kinds |= boolKind

@@ -81,6 +81,10 @@ func (s *Source) Next(ctx context.Context, conn engine.Conn, progress feed.Progr
 	if err != nil {
 		return feed.Batch{}, err
 	}
+	if len(b.columns) == 0 && s.skipPresent && !started {
+		// Without a table nothing would record this moment, and the first files to come would be passed over.
+		return feed.Batch{}, diag.Errorf(s.pos, "includeExistingFiles is false, and no file in %s tells the columns", s.Path).WithHint("declare them with schema")
+	}
 	if len(b.columns) == 0 && len(files) > 0 { // they hold no records, so there is no query to commit with
 		return feed.Batch{Empty: true, Warnings: s.warnings}, nil
 	}

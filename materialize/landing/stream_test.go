@@ -108,6 +108,7 @@ func testArrivals(t *testing.T, folder func() string) {
 	s.expect(t, files{"A.csv": "a\n4\n5\n"}, " ! A.csv changed after it was read")
 
 	s = &stream{conn: conn, folder: folder(), given: settings{"allowOverwrites": "true", "includeExistingFiles": "false"}}
+	s.expect(t, nil, "includeExistingFiles is false, and no file")
 	s.expect(t, files{"old.json": `{"a":1}`}, "")
 	s.expect(t, files{"k=1/new.json": `{"a":2}`}, "a BIGINT; k INTEGER; R / 2 1 -")
 	s.expect(t, files{"old.json": `{"a":30}`}, "a BIGINT; k INTEGER; R / 30 - -")
