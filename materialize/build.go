@@ -9,6 +9,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/materialize/delta"
 	"xform/materialize/engine"
 	"xform/materialize/ledger"
 )
@@ -27,6 +28,7 @@ type build struct {
 	extend   bool
 	record   ledger.Record // as it will be once the node is published
 	inlined  []inlinedRows
+	delta    *delta.Table // that the node writes
 	stream   *streamRun
 }
 
@@ -52,6 +54,9 @@ func (b *build) run(ctx context.Context) error {
 	}
 	if err := b.survey(ctx); err != nil {
 		return err
+	}
+	if b.node.Delta() != nil {
+		return b.buildDelta(ctx)
 	}
 	if b.extend && b.node.Config.Materialized == graph.Incremental {
 		if err := b.checkLogic(ctx); err != nil {
@@ -141,6 +146,7 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 		b.result.Status, b.result.Message = graph.NoOp, "a trial run leaves scripts out"
 		return nil
 	}
+	b.noteDeltaReads(query)
 	began := b.engine.Writes().Now()
 	evidence := b.examine(ctx, query)
 	if evidence.Reason == "" {

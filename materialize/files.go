@@ -24,7 +24,7 @@ type output interface {
 
 func (t *transaction) stageOutput(ctx context.Context, job strategy.Job) error {
 	if t.node.Delta() != nil {
-		return errors.New("writing a Delta table is not supported")
+		return t.stageDelta(ctx, job)
 	}
 	return t.stageFiles(ctx, job)
 }

@@ -66,6 +66,7 @@ func (r *Runner) compile(ctx context.Context, conn engine.Conn, scope *graph.Sco
 	if node.Template == nil || node.Kind == graph.UnitTest {
 		return diag.Text{}, nil
 	}
+	scope.Incremental = r.appendsToDelta(ctx, node) && r.isStored(ctx, conn, node)
 	if node.Config.Materialized == graph.Incremental && r.engine.Exists() {
 		existing, err := conn.Lookup(ctx, node.Relation)
 		if err == nil {

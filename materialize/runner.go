@@ -144,6 +144,7 @@ func (r *Runner) withLedger(ctx context.Context, work func(context.Context)) ([]
 	results, err := r.betweenHooks(ctx, func(ctx context.Context) error {
 		err := r.prepare(ctx, seal)
 		if err == nil {
+			r.renewDeltaViews(ctx)
 			work(ctx)
 		}
 		return err

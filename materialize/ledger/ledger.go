@@ -34,6 +34,11 @@ type Record struct {
 	Through time.Time `json:"through,omitzero"`
 	// ValidTo is the column that ends a snapshot's versions.
 	ValidTo string `json:"valid_to,omitempty"`
+	// DeltaReads is the Delta tables that its query names, and DeltaView the query of a view of any.
+	DeltaReads []string `json:"delta_reads,omitempty"`
+	DeltaView  string   `json:"delta_view,omitempty"`
+	// DeltaWrites counts the model's commits to its Delta table.
+	DeltaWrites int64 `json:"delta_writes,omitempty"`
 	// Stream is the progress of a streaming table.
 	Stream *Stream `json:"stream,omitempty"`
 	// Quarantine says that xform made the relation's quarantine table.
@@ -156,6 +161,18 @@ func (l *Ledger) Get(relation graph.Relation) Record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.records[relation.Key()]
+}
+
+// HasDeltaViews reports whether any relation is a view of a Delta table.
+func (l *Ledger) HasDeltaViews() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range l.records {
+		if record.DeltaView != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // Write adds a record inside conn's open transaction. Rows are only ever appended there, so that

@@ -217,7 +217,7 @@ func changedInput(before, now map[string]string, own string) string {
 // output returns the version of what the node makes.
 func (c *Case) output(stored graph.Stored) string {
 	version := c.reading.version(stored)
-	if files := c.Node.Config.External; files != nil && len(files.Partitions()) == 0 {
+	if files := c.Node.Config.External; files != nil && files.Delta == nil && len(files.Partitions()) == 0 {
 		// The view of an empty result does not read its file.
 		return hash(version, c.reading.fileVersion(sqlscan.EscapeGlob(files.Location)))
 	}
