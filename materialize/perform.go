@@ -27,6 +27,9 @@ func (r *Runner) perform(ctx context.Context, t *task) (failed string) {
 		r.skipTask(&task{node: t.node, selected: t.selected, tests: t.tests}, blocker.Node.Name+" failed")
 	case !t.selected:
 		report(r.testPublished(ctx, t.tests)...)
+	case t.node.Kind == graph.Source:
+		report(r.checkFreshness(ctx, t.node))
+		report(r.testPublished(ctx, t.tests)...)
 	case !t.node.Builds():
 		report(&graph.Result{Node: t.node, Status: graph.NoOp, Message: "NO-OP"})
 	case t.node.Kind == graph.Snapshot:

@@ -60,6 +60,7 @@ type Options struct {
 	Outline *state.Outline
 	Schema  string
 
+	Alerts Alerts
 	// Recording, if set, enters the run in the event log.
 	Recording *Recording
 
@@ -99,6 +100,8 @@ type Runner struct {
 	prover   *unchanged.Prover
 	recorder *recorder
 
+	recentRows recentRows
+
 	parentKeys testsuite.ParentKeys
 	files      landing.Cache
 	// postponed holds the nodes that have started, and will start again.
@@ -134,7 +137,7 @@ func New(target engine.Engine, options Options) *Runner {
 // Build runs the selected nodes between the project's hooks. The error is for what stopped the
 // run as a whole; the nodes' own failures are in the results.
 func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
-	return r.withLedger(ctx, func(ctx context.Context) { r.schedule(ctx, r.tasks(), r.perform) })
+	return r.withLedger(ctx, func(ctx context.Context) { r.schedule(ctx, r.watchSources(r.tasks()), r.perform) })
 }
 
 // withLedger does work between the project's hooks, and records it.

@@ -61,6 +61,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.hooks(ctx, t.scope, t.post, true); err != nil {
 		return err
 	}
+	if err := t.checkAlerts(ctx, candidate.SQL(), t.scope.Batch == nil); err != nil {
+		return err
+	}
 	if t.suite = t.newSuite(t.conn, t.tests); t.idle {
 		t.suite.results = nil // the table is as it was, so earlier verdicts may stand
 	}

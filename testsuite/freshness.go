@@ -10,10 +10,29 @@ import (
 	"xform/compiler/sqlscan"
 )
 
-// Freshness measures the age of a source's newest row. A time with no zone is taken as UTC.
+// Freshness holds the age of a source's newest row to the source's limits.
 func Freshness(ctx context.Context, scope *graph.Scope, result *graph.Result) error {
+	limits := result.Node.Freshness
+	if err := MeasureAge(ctx, scope, limits, result); err != nil {
+		return err
+	}
+	exceeds := func(limit graph.Age) bool {
+		return limit.Period != "" && result.CheckedAt.Sub(result.LoadedAt) > limit.Duration()
+	}
+	switch {
+	case exceeds(limits.ErrorAfter):
+		result.Status = graph.Error
+	case exceeds(limits.WarnAfter):
+		result.Status = graph.Warn
+	default:
+		result.Status = graph.Pass
+	}
+	return nil
+}
+
+// MeasureAge finds when a source's newest row was loaded. A time with no zone is taken as UTC.
+func MeasureAge(ctx context.Context, scope *graph.Scope, limits *graph.Freshness, result *graph.Result) error {
 	source := result.Node
-	limits := source.Freshness
 	var query diag.Text
 	switch {
 	case limits.Query != nil:
@@ -41,17 +60,6 @@ func Freshness(ctx context.Context, scope *graph.Scope, result *graph.Result) er
 		return diag.Errorf(source.Pos, "the load time of %s is %s, not a timestamp", source.Name, rows.Fields[0].Type).WithHint("cast it to timestamp")
 	}
 	result.LoadedAt, result.CheckedAt = newest, time.Now().UTC()
-	exceeds := func(limit graph.Age) bool {
-		return limit.Period != "" && result.CheckedAt.Sub(newest) > limit.Duration()
-	}
-	switch {
-	case exceeds(limits.ErrorAfter):
-		result.Status = graph.Error
-	case exceeds(limits.WarnAfter):
-		result.Status = graph.Warn
-	default:
-		result.Status = graph.Pass
-	}
 	if result.Message = "it has no rows"; isTime {
 		result.Message = "its newest row is " + result.CheckedAt.Sub(newest).Round(time.Second).String() + " old"
 	}

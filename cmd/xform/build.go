@@ -46,7 +46,7 @@ func (s *session) build(kinds ...graph.Kind) error {
 	if err != nil {
 		return err
 	}
-	return s.buildNodes(nodes, nil)
+	return s.buildSelected(nodes)
 }
 
 func (s *session) compileAndSelect(kinds ...graph.Kind) ([]*graph.Node, error) {
@@ -83,7 +83,7 @@ func (s *session) compileWhileOpening() error {
 }
 
 func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Batch) error {
-	if len(nodes) == 0 {
+	if len(nodes) == 0 && len(s.supervision.withSettled(nil)) == 0 {
 		return errors.Join(s.finishRun(nil), s.nothingSelected())
 	}
 	runner, err := s.runner(nodes, s.report.Observe)
@@ -92,12 +92,16 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 	}
 	runner.Gate, runner.Batches = s.command.name == "build", batches
 	runner.Outline, runner.Schema, runner.Recording = s.outline(), s.project.Target.Schema, s.recording()
+	if runner.Alerts, err = s.alerts(); err != nil {
+		return err
+	}
 	stop := s.encodeMeanwhile(nodes)
 	results, err := runner.Build(s.ctx)
 	stop()
 	if len(results) == 0 && err != nil {
 		return err
 	}
+	results = s.supervision.withSettled(results)
 	failed := slices.DeleteFunc(slices.Clone(results), func(r *graph.Result) bool { return !r.Status.Failed() })
 	return s.conclude(results, errors.Join(err, s.finishRun(results), s.writeCompiled(failed)))
 }
@@ -134,7 +138,7 @@ func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (
 		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, Defer: s.earlier.deferral, EventTime: window,
 		FullRefresh: a.on("full_refresh"), AcceptLogicChange: a.on("accept_logic_change"), Empty: a.on("empty"),
 		Force: a.on("force"), Environment: s.environment(), SealFile: s.sealFile(), FileCache: s.fileCache(), Root: s.project.Dir,
-		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: observe,
+		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: s.watching(observe),
 	}), nil
 }
 

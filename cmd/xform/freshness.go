@@ -15,7 +15,7 @@ import (
 func freshnessCommand() command {
 	return command{
 		name: "source freshness", summary: "check how old the sources' newest rows are", example: "xform source freshness --select source:shop",
-		flags: selectionFlags(flag{name: "output", aliases: []string{"o"}, kind: text, usage: "the `file` for the results, in place of target/sources.json"}),
+		flags: selectionFlags(append(unattendedFlags(), flag{name: "output", aliases: []string{"o"}, kind: text, usage: "the `file` for the results, in place of target/sources.json"})...),
 		run:   freshness,
 	}
 }

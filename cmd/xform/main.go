@@ -45,7 +45,7 @@ func commands() []command {
 		compileCommand(), parseCommand(), lsCommand(), showCommand(), operationCommand(), freshnessCommand(), auditCommand(),
 		cloneCommand(), diffCommand(), ciCommand(),
 		catalogCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
-		checkCommand(), lineageCommand(), importCommand(),
+		checkCommand(), lineageCommand(), importCommand(), scheduleCommand(), runsCommand(),
 	}
 }
 

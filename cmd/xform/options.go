@@ -44,7 +44,7 @@ func commonFlags() []flag {
 	for _, name := range []string{"credentials", "job-prefix", "job-labels", "default-reservation"} {
 		flags = append(flags, flag{name: name, kind: text})
 	}
-	return flags
+	return append(flags, supervisionFlags()...)
 }
 
 func selectionFlags(more ...flag) []flag {
@@ -77,7 +77,8 @@ func storeFailuresFlag() flag {
 
 // runFlags are those of the commands that build or test.
 func runFlags(more ...flag) []flag {
-	return selectionFlags(append(more,
+	return selectionFlags(append(slices.Concat(more, unattendedFlags()),
+		acceptAlertsFlag(),
 		flag{name: "force", usage: "run what is provably unchanged too"},
 		flag{name: "why", usage: "say why each node ran"})...)
 }

@@ -16,7 +16,11 @@ func (s *session) journalFile() string {
 
 // run returns the session's record, as it begins.
 func (s *session) run() history.Run {
-	return history.Run{ID: s.invocation.ID, Command: s.command.name, Started: s.invocation.Started}
+	run := history.Run{ID: s.invocation.ID, Command: s.command.name, Schedule: s.args.text("schedule_name"), Started: s.invocation.Started}
+	if s.supervision != nil {
+		run.Attempt = s.supervision.attempt
+	}
+	return run
 }
 
 func (s *session) recording() *materialize.Recording {

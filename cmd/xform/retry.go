@@ -48,19 +48,25 @@ func retry(s *session) error {
 	if err := s.compile(); err != nil {
 		return err
 	}
+	nodes := s.toRunAgain(again)
+	if s.command.name == "compile" {
+		return s.compileNodes(nodes)
+	}
+	return s.buildNodes(nodes, batches)
+}
+
+// toRunAgain returns the nodes that again, which has every node of a run, marks.
+func (s *session) toRunAgain(again map[string]bool) []*graph.Node {
 	ran := func(id string) bool { _, ok := again[id]; return ok }
 	var nodes []*graph.Node
 	for _, node := range s.program.Graph.Nodes {
 		// A rebuilt model faces all its tests again, those that passed too.
 		guards := node.IsTest() && ran(node.ID) && slices.ContainsFunc(node.DependsOn, func(id string) bool { return again[id] })
-		if node.Kind != graph.Operation && (again[node.ID] || guards && s.command.name == "build") {
+		if node.Kind != graph.Operation && node.Kind != graph.Source && (again[node.ID] || guards && s.command.name == "build") {
 			nodes = append(nodes, node)
 		}
 	}
-	if s.command.name == "compile" {
-		return s.compileNodes(nodes)
-	}
-	return s.buildNodes(nodes, batches)
+	return nodes
 }
 
 // adopt takes on an earlier command and its flags, but for those given now.
@@ -72,7 +78,7 @@ func (s *session) adopt(past *manifest.PastRun) error {
 	}
 	for key, setting := range past.Args.All() {
 		key := value.Str(key)
-		if s.given[key] || strings.HasPrefix(key, "log_") || slices.Contains([]string{"project_dir", "quiet", "use_colors", "debug"}, key) {
+		if s.given[key] || strings.HasPrefix(key, "log_") || slices.Contains([]string{"project_dir", "quiet", "use_colors", "debug", "supervised", "schedule_name"}, key) {
 			continue
 		}
 		if slices.Contains(past.Masked, key) && key != "invocation_command" {

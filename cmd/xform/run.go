@@ -45,5 +45,5 @@ func runModels(s *session) error {
 			return err
 		}
 	}
-	return s.buildNodes(nodes, nil)
+	return s.buildSelected(nodes)
 }

@@ -44,6 +44,7 @@ type session struct {
 	encoded     map[*graph.Node][]byte // entries of the manifest
 	database    engine.Engine
 	earlier     earlier
+	supervision *supervision // nil unless another xform started this one
 }
 
 func execute(ctx context.Context, c command, parsed *cli.Context) int {
@@ -55,15 +56,16 @@ func execute(ctx context.Context, c command, parsed *cli.Context) int {
 	defer s.report.Flush()
 	s.configureReport()
 	if err == nil {
-		err = s.withTimeout(c.run)
+		err = s.withTimeout(s.work())
 	}
 	s.program.Close()
 	if closeErr := s.closeDatabase(); err == nil {
 		err = closeErr
 	}
+	code, reported := errors.AsType[exitCode](err)
 	switch {
-	case err == nil:
-		return 0
+	case err == nil || reported:
+		return int(code)
 	case errors.Is(err, errFailed):
 		return exitFailed
 	case ctx.Err() != nil:
@@ -110,7 +112,7 @@ func (s *session) withTimeout(run func(*session) error) error {
 	s.ctx = ctx
 	for _, name := range []string{"timeout", "execution-timeout"} {
 		limit := s.args.text(flag{name: name}.argumentKey())
-		if limit == "" {
+		if limit == "" || s.supervises() {
 			continue
 		}
 		duration, err := time.ParseDuration(limit)
@@ -145,17 +147,17 @@ func (s *session) configureReport() {
 
 func (s *session) isDataform() bool { return s.project.DataformSettings != nil }
 
-// load reads the project's settings, and unless settingsOnly its profile and packages.
-func (s *session) load(settingsOnly bool) (err error) {
+// readProject reads the project's settings, and unless settingsOnly its profile and packages.
+func (s *session) readProject(settingsOnly bool) (*project.Project, error) {
 	dir := cmp.Or(s.args.text("project_dir"), ".")
 	if s.command.argument == folderArgument && s.argument != "" {
 		if info, err := os.Stat(s.argument); err != nil || !info.IsDir() {
-			return diag.Errorf(diag.Pos{}, "there is no folder '%s'", s.argument).WithHint("to choose nodes, write --select %s", s.argument)
+			return nil, diag.Errorf(diag.Pos{}, "there is no folder '%s'", s.argument).WithHint("to choose nodes, write --select %s", s.argument)
 		}
 		dir = s.argument
 	}
 	a := s.args
-	s.project, err = project.Load(project.Options{
+	return project.Load(project.Options{
 		Dir: dir, ProfilesDir: a.text("profiles_dir"), Profile: a.text("profile"), Target: a.text("target"), TargetPath: a.text("target_path"),
 		Threads: a.number("threads"), Vars: a.dict("vars"), Invocation: s.invocation, SettingsOnly: settingsOnly,
 		Dataform: project.DataformOverrides{
@@ -164,8 +166,11 @@ func (s *session) load(settingsOnly bool) (err error) {
 			TablePrefix: a.text("table_prefix"), DisableAssertions: a.on("disable_assertions"),
 		},
 	})
-	if err != nil {
-		s.project = nil
+}
+
+// load makes the project the session's, and takes on its flags.
+func (s *session) load(settingsOnly bool) (err error) {
+	if s.project, err = s.readProject(settingsOnly); err != nil {
 		return err
 	}
 	for key, setting := range s.project.Flags.All() {

@@ -19,7 +19,7 @@ func testCommand() command {
 			if err != nil {
 				return err
 			}
-			return s.buildNodes(tests, nil)
+			return s.buildSelected(tests)
 		},
 	}
 }

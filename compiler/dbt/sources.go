@@ -230,7 +230,7 @@ func (c configReader) freshness() {
 		freshness.Query = &template{c.f, c.resource, c.f.codeAt(value.Str(query.value), query.pos())}
 		c.unlinked = true
 	}
-	if freshness.WarnAfter.Period != "" || freshness.ErrorAfter.Period != "" {
+	if freshness.WarnAfter.Period != "" || freshness.ErrorAfter.Period != "" || freshness.Field != "" || freshness.Query != nil {
 		c.Freshness = freshness
 	}
 }

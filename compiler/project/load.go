@@ -59,6 +59,7 @@ func (p *Project) load() error {
 	r.readPaths(p.Root)
 	p.readOutputSettings(&r)
 	p.readRetention(&r)
+	p.readAlerts(&r)
 	if !p.Options.SettingsOnly {
 		p.readCatalogs(&r)
 		p.readPython(&r)

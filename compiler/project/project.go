@@ -66,6 +66,7 @@ type Project struct {
 	PackagesPath string // absolute
 	CleanTargets []string
 	Retention    Retention
+	Alerts       []Alert
 	// Flags is the flags: block of the project's settings, over the config: block of profiles.yml.
 	Flags *value.Dict
 	// Secrets holds the values that may reach no output and no file.

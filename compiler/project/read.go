@@ -65,14 +65,19 @@ func (pkg *Package) ReadYAML(path string) (*yamldoc.Node, error) {
 // ReadPrivateYAML is ReadYAML for a file that may hold credentials. Messages that point into it
 // show only the values that cannot be one.
 func (pkg *Package) ReadPrivateYAML(path string) (*yamldoc.Node, error) {
+	return pkg.readMasked(path, maskValues)
+}
+
+// readMasked parses a file, and leaves only its masked text for messages to quote.
+func (pkg *Package) readMasked(path string, mask func(string) string) (*yamldoc.Node, error) {
 	file, err := pkg.Read(path)
 	if err != nil {
 		if file = diag.Wrap(diag.Pos{}, err).Pos.File; file != nil {
-			file.Text = maskValues(file.Text)
+			file.Text = mask(file.Text)
 		}
 		return nil, err
 	}
-	defer func() { file.Text = maskValues(file.Text) }()
+	defer func() { file.Text = mask(file.Text) }()
 	return yamldoc.Parse(file)
 }
 

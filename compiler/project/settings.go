@@ -23,7 +23,7 @@ func (p *Project) ReadPackage(dir string) (*Package, error) {
 		if !pkg.Has(name) {
 			continue
 		}
-		settings, err := pkg.ReadYAML(name)
+		settings, err := pkg.readMasked(name, maskDestinations)
 		r.errs.Add(err)
 		if r.entries(settings) != nil {
 			pkg.Settings = yamldoc.Overlay(pkg.Settings, settings)
@@ -57,12 +57,9 @@ func (r *reader) checkSettingKeys(settings *yamldoc.Node) {
 		asset-paths function-paths target-path log-path packages-install-path clean-targets quoting on-run-start
 		on-run-end dispatch models seeds snapshots analyses sources tests data_tests unit_tests metrics
 		semantic-models semantic_models saved-queries saved_queries exposures functions vars packages query-comment
-		restrict-access dbt-cloud flags anchors python history catalogs mounts`)
+		restrict-access dbt-cloud flags anchors python schedules notifications alerts history catalogs mounts`)
 	for _, entry := range settings.Fields() {
-		switch {
-		case entry.Key == "schedules" || entry.Key == "notifications":
-			r.refuse(entry.Pos(), "'"+entry.Key+"'").hint("remove this key")
-		case !slices.Contains(known, entry.Key):
+		if !slices.Contains(known, entry.Key) {
 			r.errs.Add(diag.Warnf(entry.Pos(), "the setting '%s' is unknown and has no effect", entry.Key).WithSuggestion(entry.Key, known))
 		}
 	}

@@ -100,7 +100,8 @@ func (j *Journal) Close() {
 // Progress is what a journal says of a run.
 type Progress struct {
 	Run
-	// Running holds the IDs of the nodes that have started and not finished.
+	// Running holds the IDs of the nodes that have started and not finished. It is nil once the
+	// run has noted its own end.
 	Running map[string]bool
 	// Live reports that the run is still going. One that was killed has the status Interrupted.
 	Live bool

@@ -70,6 +70,8 @@ type Node struct {
 	Dropped   int           `json:"dropped,omitempty"`
 	Failures  *int          `json:"failures,omitempty"`
 	Tallies   []graph.Tally `json:"expectations,omitempty"`
+	// HeldBack marks a model whose only fault is that a test did not pass.
+	HeldBack bool `json:"held_back,omitempty"`
 	// Left is the batches still to build, of a microbatch model that committed some.
 	Left []graph.Batch `json:"left,omitempty"`
 	Fault
@@ -86,6 +88,7 @@ func Of(result *graph.Result, redact func(string) string) Node {
 	if node.Builds() && node.Writes() || node.Kind == graph.Source {
 		n.Relation = node.Relation.String()
 	}
+	n.HeldBack = node.Builds() && result.Status == graph.Error && result.Err == nil
 	if len(result.Done) > 0 {
 		n.Left = result.Left
 	}

@@ -17,6 +17,11 @@ func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
 		built[result.Node.ID] = result
 	}
 	for _, result := range results {
+		for _, alert := range result.Alerts {
+			if result.Status == graph.Success {
+				r.write(line{level: Warn, event: "RunResultWarning", text: "\n" + r.badge(graph.Warn) + " " + label(result.Node) + "\n" + alert, node: result.Node})
+			}
+		}
 		level, event := Error, "RunResultError"
 		if result.Status == graph.Warn {
 			level, event = Warn, "RunResultWarning"
@@ -86,6 +91,8 @@ func (r *Reporter) Totals(results []*graph.Result, took time.Duration) {
 		}
 		if result.Status.Failed() {
 			counts[graph.Error]++
+		} else if len(result.Alerts) > 0 {
+			counts[graph.Warn]++
 		} else {
 			counts[result.Status]++
 		}
