@@ -81,7 +81,9 @@ func (w *work) attempt(ctx context.Context) error {
 
 // scope returns a scope in which every node is read through its stand-in.
 func (w *work) scope() *graph.Scope {
-	return &graph.Scope{Run: w.run, Session: guard{work: w}, Resolve: func(target *graph.Node, usual graph.Reference) graph.Reference {
+	run := *w.run
+	run.Open = w.open
+	return &graph.Scope{Run: &run, Session: guard{work: w}, Resolve: func(target *graph.Node, usual graph.Reference) graph.Reference {
 		if !target.Inlined() && target.Location == "" {
 			return usual
 		}
