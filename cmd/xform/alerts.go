@@ -24,10 +24,14 @@ func (s *session) alerts() (materialize.Alerts, error) {
 			Select: alert.Select, Indirect: "empty", Root: s.project.Root.Name, Dir: s.project.Dir, WorkDir: s.project.Dir,
 		})
 		if err != nil {
-			errs.Add(diag.Wrap(alert.Pos, err))
+			var unplaced diag.List
+			unplaced.Add(err)
+			errs.Add(diag.Wrap(alert.Pos, unplaced[0]))
 			continue
 		}
-		errs.Add(unwatchable(alert, selection.Nodes))
+		if warning := unwatchable(alert, selection.Nodes); warning != nil {
+			errs.Add(s.warn(warning))
+		}
 		if s.args.on("accept_alerts") {
 			for _, threshold := range []*project.Threshold{&alert.FailureRate, &alert.RowChange, &alert.Freshness} {
 				*threshold = project.Threshold{Warn: cmp.Or(threshold.Warn, threshold.Fail)}
@@ -40,8 +44,8 @@ func (s *session) alerts() (materialize.Alerts, error) {
 	return watched, errs.Err()
 }
 
-// unwatchable refuses an alert that could never fire, which would be trusted in vain.
-func unwatchable(alert project.Alert, nodes []*graph.Node) error {
+// unwatchable warns of an alert that could never fire, which would be trusted in vain.
+func unwatchable(alert project.Alert, nodes []*graph.Node) *diag.Message {
 	var expectations []string
 	for _, node := range nodes {
 		for _, expectation := range node.Config.Expectations {
@@ -50,13 +54,13 @@ func unwatchable(alert project.Alert, nodes []*graph.Node) error {
 	}
 	switch {
 	case alert.RowChange.Set() && !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Builds() && n.Writes() }):
-		return diag.Errorf(alert.Pos, "this alert selects no model, seed or snapshot whose rows it could count").WithHint("try its selector with `xform ls`")
+		return diag.Warnf(alert.Pos, "this alert selects no model, seed or snapshot whose rows it could count").WithHint("try its selector with `xform ls`")
 	case alert.Freshness.Set() && !slices.ContainsFunc(nodes, func(n *graph.Node) bool { return n.Kind == graph.Source }):
-		return diag.Errorf(alert.Pos, "this alert selects no source whose freshness it could check").WithHint("select one as source:NAME.TABLE")
+		return diag.Warnf(alert.Pos, "this alert selects no source whose freshness it could check").WithHint("select one as source:NAME.TABLE")
 	case alert.FailureRate.Set() && len(expectations) == 0:
-		return diag.Errorf(alert.Pos, "this alert selects nothing that has expectations").WithHint("try its selector with `xform ls`")
+		return diag.Warnf(alert.Pos, "this alert selects nothing that has expectations").WithHint("try its selector with `xform ls`")
 	case alert.Expectation != "" && !slices.Contains(expectations, alert.Expectation):
-		return diag.Errorf(alert.Pos, "nothing that this alert selects has the expectation '%s'", alert.Expectation).WithSuggestion(alert.Expectation, expectations)
+		return diag.Warnf(alert.Pos, "nothing that this alert selects has the expectation '%s'", alert.Expectation).WithSuggestion(alert.Expectation, expectations)
 	}
 	return nil
 }

@@ -61,11 +61,13 @@ func newClient(ctx context.Context, server *project.Mail) (*mail.Client, error) 
 			return connection, err
 		}),
 	}
+	login := mail.SMTPAuthAutoDiscover
 	if server.ImplicitTLS {
-		options = append(options, mail.WithSSL())
+		// Discovery would not know that the connection above is encrypted.
+		options, login = append(options, mail.WithSSL()), mail.SMTPAuthPlain
 	}
 	if server.User != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(server.User), mail.WithPassword(server.Password))
+		options = append(options, mail.WithSMTPAuth(login), mail.WithUsername(server.User), mail.WithPassword(server.Password))
 	}
 	return mail.NewClient(server.Host, options...)
 }
