@@ -30,7 +30,7 @@ class Canvas {
   /** @param {Card[]} cards @param {boolean} refit */
   draw(cards, refit) {
     const { width, height } = this.element.getBoundingClientRect();
-    const widthOf = (/** @type {Card} */ card) => Math.min(280, 70 + Math.ceil(Math.max(this.measure(card.title), 0.8 * this.measure(card.note))));
+    const widthOf = (/** @type {Card} */ card) => Math.min(280, 62 + Math.ceil(Math.max(this.measure(card.title), 0.8 * this.measure(card.note))));
     this.cards = cards;
     this.children = cards.map(() => []);
     cards.forEach((card, i) => card.parents.forEach((parent) => this.children[parent].push(i)));
@@ -115,6 +115,7 @@ class Canvas {
   }
 
   settle() {
+    if (this.element.clientWidth === 0) return;
     if (!this.moved) this.fit();
     if (this.chosen >= 0) this.reveal(this.chosen);
   }

@@ -79,7 +79,7 @@ function columnCards(start) {
 function showLegend() {
   /** @type {Map<string, Resource[]>} */
   const byTone = new Map();
-  for (const { node } of state.canvas.cards) if (node) addTo(byTone, toneOf(statusOf(node)), node);
+  for (const { node } of state.canvas.cards) if (node && (statusOf(node) || node.relation && node.kind !== "source")) addTo(byTone, toneOf(statusOf(node)), node);
   const words = { good: "built", running: "running", warn: "warned", bad: "failed", skipped: "skipped", none: "not run" };
   show(byId("legend"), Object.entries(words).map(([tone, word]) => {
     const nodes = byTone.get(tone);

@@ -1,6 +1,6 @@
 // A layered layout, left to right. It runs in the page, because each filter needs a new one.
 
-const CARD_HEIGHT = 50, ROW_GAP = 16, LAYER_GAP = 56;
+const CARD_HEIGHT = 50, ROW_GAP = 16, LAYER_GAP = 46;
 /** Above this many cards, tall layers are folded into blocks so that the whole fits a screen. */
 const FOLD_ABOVE = 250;
 /** Long edges get lanes between the cards, unless they would need more than this many. */
@@ -15,7 +15,7 @@ function layOut(cards, widthOf, aspect) {
   const layers = Array.from({ length: ranks.reduce((a, b) => Math.max(a, b + 1), 0) }, () => []);
   const addSlot = (/** @type {number} */ card, /** @type {number} */ rank) => {
     /** @type {Slot} */
-    const slot = { card, y: layers[rank].length, height: card < 0 ? 10 : CARD_HEIGHT + ROW_GAP, before: [], after: [] };
+    const slot = { card, y: layers[rank].length, height: card < 0 ? 14 : CARD_HEIGHT + (cards.length > 30 ? 1 : 2) * ROW_GAP, before: [], after: [] };
     layers[rank].push(slot);
     return slot;
   };

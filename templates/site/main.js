@@ -26,7 +26,7 @@ function showHeader() {
   if (state.disconnected) {
     show(byId("pulse"), mark("warn"), html("span", {}, "The workbench has stopped"));
   } else if (progress?.live) {
-    const done = Object.values(progress.statuses).filter((status) => status !== "running" && status !== "waiting").length;
+    const done = Object.values(progress.statuses).filter((status) => status !== "running").length;
     show(byId("pulse"), mark("running"), html("span", {}, `${progress.command}: ${formatNumber(done)} of ${formatNumber(progress.total)}`),
       html("progress", { value: done, max: progress.total }));
   } else {
@@ -41,7 +41,9 @@ function showHeader() {
 
 function render() {
   const { project, route } = state, selector = /** @type {HTMLInputElement} */ (byId("selector"));
-  const sheet = new Map([["run", lastRunView], ["history", historyView], ["problems", problemsView]]).get(route.view);
+  /** @type {[string, () => Child][]} */
+  const sheets = [["run", lastRunView], ["history", historyView], ["problems", problemsView]];
+  const sheet = new Map(sheets).get(route.view);
   document.title = [project.node(route.node)?.label, project.site.project].filter(Boolean).join(" · ");
   if (selector.value.trim() !== route.select && document.activeElement !== selector) selector.value = route.select;
   byId("graph").hidden = Boolean(sheet);

@@ -102,7 +102,7 @@ function iconOf(node) {
 
 /** The class of a status, which is also its icon. @param {string | undefined} status */
 function toneOf(status) {
-  if (!status || status === "no-op" || status === "waiting") return "none";
+  if (!status || status === "no-op") return "none";
   if (status === "success" || status === "pass") return "good";
   if (status === "interrupted") return "warn";
   return ["warn", "skipped", "running"].includes(status) ? status : "bad";

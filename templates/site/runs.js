@@ -68,13 +68,14 @@ function lanes(spans, length) {
 
 /** @param {Chart} chart */
 function chartCard(chart) {
-  const runs = chart.runs.map((i) => /** @type {Run[]} */ (state.project.site.runs)[i]), plot = markup("div.plot", chart.svg);
+  const runs = chart.runs.map((i) => /** @type {Run[]} */ (state.project.site.runs)[i]), plot = markup("div.plot", state.project.site.plots?.[chart.plot] ?? "");
   const said = (/** @type {number} */ i) => chart.failed
     ? `${formatNumber(chart.failed[i])} of ${formatNumber(chart.values[i] + chart.failed[i])} failed`
     : chart.unit === "ms" ? formatDuration(chart.values[i]) : count(chart.values[i], chart.unit);
   const described = runs.map((run, i) => `${formatTime(run.started)}: ${said(i)}`);
   for (const series of [".first", ".second"]) {
     plot.querySelectorAll(series).forEach((bar, i) => {
+      if (i >= runs.length) return bar.remove();
       if (chart.statuses?.[i]) bar.classList.add("toned", toneOf(chart.statuses[i]));
       bar.append(svg("title", {}, described[i]));
     });

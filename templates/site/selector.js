@@ -119,9 +119,9 @@ function matchFQN(text) {
     if (flat.length < parts.length || literal.some((part, i) => part !== flat[i])) return false;
     return !rest || rest(flat.slice(literal.length).join(".")) || parts.length === 1 && rest(leaf);
   };
-  return ({ kind, version, fqn = [] }) => {
+  return ({ kind, version, qualified, fqn = [] }) => {
     const versioned = kind === "model" && version !== undefined && fqn.length > 2;
-    return kind !== "source" && (matches(fqn, versioned) || matches(fqn.slice(1), versioned));
+    return kind !== "source" && (qualified === text || matches(fqn, versioned) || matches(fqn.slice(1), versioned));
   };
 }
 

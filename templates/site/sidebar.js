@@ -52,7 +52,7 @@ function folderTree() {
   /** @returns {Folder} */
   const empty = () => ({ folders: new Map(), nodes: [], size: 0 }), root = empty();
   for (const node of state.project.nodes) {
-    if (isTest(node) && node.facts?.test_type !== "singular") continue;
+    if (isTest(node) && (node.subject || node.facts?.test_type !== "singular")) continue;
     let folder = root;
     for (const name of foldersOf(node)) {
       folder = folder.folders.get(name) ?? /** @type {Folder} */ (folder.folders.set(name, empty()).get(name));

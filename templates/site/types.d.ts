@@ -12,6 +12,7 @@ interface Site {
   runs?: Run[];
   timeline?: Span[];
   charts?: Chart[];
+  plots?: string[];
   problems?: Problem[];
   workbench?: boolean;
   notice?: string;
@@ -24,6 +25,7 @@ interface Resource {
   label: string;
   package: string;
   fqn?: string[];
+  qualified?: string;
   path?: string;
   patch?: string;
   file?: string;
@@ -101,7 +103,8 @@ interface Span {
 interface Chart {
   title: string;
   unit: string;
-  svg: string;
+  /** A place in `Site.plots`. */
+  plot: number;
   runs: number[];
   values: number[];
   failed?: number[];

@@ -1,0 +1,265 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"xform/cmd/internal/report"
+	"xform/cmd/internal/site"
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/project"
+	"xform/compiler/value"
+	"xform/materialize/bind"
+	"xform/materialize/engine/duckdb"
+	"xform/materialize/history"
+)
+
+const (
+	// lockPatience is how long the workbench waits for a database that another program has.
+	lockPatience = time.Second
+	// retryAfter is how soon it looks again at what a locked database kept from it.
+	retryAfter   = 5 * time.Second
+	previewLimit = time.Minute
+	// quickAnalysis is the number of nodes up to which a save is shown only once it is checked.
+	quickAnalysis = 300
+)
+
+// workbench keeps the served site current. It opens the database only to read, only for one piece
+// of work at a time, and lets go as soon as another process wants to write.
+type workbench struct {
+	origin *session
+	server *site.Server
+	stale  chan struct{}
+	ready  chan struct{} // closed once there is a page
+	// turn is held while the database may be open. The locks of one process are not counted, so
+	// closing one of two openings would unlock the other.
+	turn chan struct{}
+
+	mu       sync.Mutex
+	shown    site.Input
+	compiled *session // the latest that has a graph
+	abandon  context.CancelFunc
+}
+
+func newWorkbench(s *session, address *net.TCPAddr) *workbench {
+	w := &workbench{
+		origin: s, compiled: s, stale: make(chan struct{}, 1), ready: make(chan struct{}), turn: make(chan struct{}, 1), abandon: func() {},
+		shown: site.Input{Project: s.project, Version: version, Workbench: true, Plots: &site.Plots{}},
+	}
+	w.server = site.NewServer(address, w.preview)
+	return w
+}
+
+// fork returns a silent session with the same flags.
+func (w *workbench) fork(ctx context.Context) *session {
+	args := arguments{value.NewDict()}
+	args.Update(w.origin.args.Dict)
+	s := &session{ctx: ctx, command: w.origin.command, args: args, given: maps.Clone(w.origin.given), report: report.New(report.Options{Out: io.Discard, Err: io.Discard})}
+	s.invocation = project.Invocation{ID: uuid.NewString(), Started: time.Now(), Command: w.origin.invocation.Command, Args: args.Dict}
+	return s
+}
+
+func (w *workbench) latest() *session {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.compiled
+}
+
+func (w *workbench) journalFile() string { return w.latest().journalFile() }
+
+func (w *workbench) publish(change func(*site.Input)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.shown)
+	w.server.Publish(site.Build(w.shown))
+	select {
+	case <-w.ready:
+	default:
+		close(w.ready)
+	}
+}
+
+// outdate abandons the refresh under way, and asks for another.
+func (w *workbench) outdate() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.abandon()
+	select {
+	case w.stale <- struct{}{}:
+	default:
+	}
+}
+
+func (w *workbench) keepCurrent(ctx context.Context) {
+	for ctx.Err() == nil {
+		attempt, cancel := context.WithCancel(ctx)
+		w.mu.Lock()
+		w.abandon = cancel
+		w.mu.Unlock()
+		var retry <-chan time.Time
+		if !w.refresh(attempt) {
+			retry = time.After(retryAfter)
+		}
+		cancel()
+		select {
+		case <-w.stale:
+		case <-retry:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// refresh compiles the project and shows it. It reports whether the database could be read.
+func (w *workbench) refresh(ctx context.Context) (complete bool) {
+	s := w.fork(ctx)
+	invalid := s.compileForSite()
+	if ctx.Err() != nil {
+		return true
+	}
+	if s.program == nil || s.program.Graph == nil {
+		w.publish(func(in *site.Input) {
+			in.Problems, in.Notice = nil, "The project cannot be read, so the graph is as it last compiled."
+			in.Problems.Add(w.compiled.project.RedactError(invalid))
+		})
+		return true
+	}
+	in, nodes := s.siteInput(invalid), s.program.Graph.Nodes
+	in.Workbench = true
+	w.mu.Lock()
+	w.compiled, in.Plots, in.Catalog, in.Log, in.Lineage = s, w.shown.Plots, w.shown.Catalog, w.shown.Log, w.shown.Lineage
+	w.mu.Unlock()
+	documented := slices.DeleteFunc(slices.Clone(nodes), func(node *graph.Node) bool { return !slices.Contains(documentedKinds(), node.Kind) })
+	show := func() {
+		if ctx.Err() == nil {
+			in.Journal, _ = history.ReadJournal(s.journalFile()) // without it the log's runs are shown
+			w.publish(func(shown *site.Input) { *shown = in })
+		}
+	}
+	interim := func() {
+		if len(nodes) > quickAnalysis {
+			show()
+		}
+	}
+	busy := w.read(ctx, s, false, func(reader *session) error {
+		read := in
+		err := errors.Join(reader.renderForSite(&read, documented), reader.readForSite(&read, documented))
+		if err == nil {
+			in = read
+		}
+		return err
+	})
+	if busy != nil {
+		// Without the database, an error may be only for the want of it.
+		in.Notice = "The database cannot be read now, so some checks wait: " + diag.Wrap(diag.Pos{}, busy).Text
+		_ = w.read(ctx, s, true, func(reader *session) error { return reader.renderForSite(&in, documented) })
+		in.Compiled = slices.DeleteFunc(in.Compiled, func(result *graph.Result) bool { return in.SawRows[result.Node] })
+	}
+	interim()
+	checked := w.read(ctx, s, busy != nil, func(reader *session) error { return reader.checkForSite(&in, documented) })
+	interim()
+	traced := w.read(ctx, s, busy != nil, func(reader *session) error {
+		earlier := in.Lineage
+		if reader.traceForSite(&in, documented); reader.ctx.Err() != nil {
+			in.Lineage = earlier
+		}
+		return nil
+	})
+	show()
+	return errors.Join(busy, checked, traced) == nil
+}
+
+// checkForSite adds the errors that `xform check` finds.
+func (s *session) checkForSite(in *site.Input, nodes []*graph.Node) error {
+	options, err := s.bindOptions(nodes)
+	if err != nil {
+		return err
+	}
+	outcomes, err := bind.Check(s.ctx, options)
+	for _, outcome := range outcomes {
+		if outcome.Err != nil {
+			in.Problems = append(in.Problems, outcome.Err)
+		}
+	}
+	return err
+}
+
+// read gives do a session of a compiled project that cannot write, and with detached one that sees
+// empty databases. It stops do when a build wants the database.
+func (w *workbench) read(ctx context.Context, compiled *session, detached bool, do func(*session) error) error {
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if !detached {
+		var stop context.CancelFunc
+		ctx, stop = duckdb.GiveWay(ctx, compiled.project.Target)
+		defer stop()
+	}
+	s := w.fork(ctx)
+	if err := s.load(false); err != nil {
+		return compiled.project.RedactError(err)
+	}
+	s.program, s.project.Target = compiled.program, duckdb.ReadOnly(s.project.Target, detached)
+	err := s.open()
+	if err == nil {
+		err = do(s)
+	}
+	if err = errors.Join(err, s.closeDatabase()); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// open opens the database, or soon gives up.
+func (s *session) open() error {
+	conn, err := s.connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	ctx, cancel := context.WithTimeout(s.ctx, lockPatience)
+	defer cancel()
+	if _, err = conn.Run(ctx, diag.Plain("select 1")); err != nil && ctx.Err() != nil {
+		return duckdb.ErrWanted
+	}
+	return err
+}
+
+func (w *workbench) preview(ctx context.Context, id, way string) site.Preview {
+	compiled := w.latest()
+	var node *graph.Node
+	if compiled.program != nil {
+		node = compiled.program.Graph.Node(id)
+	}
+	var rows *graph.Rows
+	err := errors.New("there are no such rows to show")
+	if node != nil && slices.Contains(site.Previews(node), way) {
+		ctx, cancel := context.WithTimeoutCause(ctx, previewLimit, diag.Errorf(diag.Pos{}, "the query takes over a minute").WithHint("`xform show` waits for it"))
+		defer cancel()
+		err = w.read(ctx, compiled, false, func(s *session) error {
+			runner, err := s.runner([]*graph.Node{node}, nil)
+			if err == nil {
+				rows, err = runner.Preview(s.ctx, node, way == site.FromStored, site.PreviewRows+1)
+			}
+			return err
+		})
+	}
+	if errors.Is(err, duckdb.ErrWanted) {
+		err = diag.Warnf(diag.Pos{}, "%s", err).WithHint("the rows are read again when a build ends")
+	}
+	if err != nil {
+		return site.Preview{Problems: site.Problems(err, compiled.project.Redact)}
+	}
+	return site.NewPreview(rows, compiled.project.Redact)
+}
