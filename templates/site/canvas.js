@@ -16,6 +16,7 @@ class Canvas {
     /** @type {Layout} */
     this.layout = { boxes: [], edges: [], width: 0, height: 0 };
     this.lit = svg("path");
+    this.captions = svg("g", { "aria-hidden": true });
     this.camera = { x: 0, y: 0, scale: 1 };
     this.chosen = -1;
     /** Whether the user has moved the camera since the graph was fitted. */
@@ -41,23 +42,34 @@ class Canvas {
         svg("rect", { class: "face", width: box.width, height: CARD_HEIGHT, rx: 10 }));
     });
     this.labelled = false;
+    this.chosen = -1;
     this.lit = svg("path", { class: "edges lit" });
-    this.element.classList.toggle("folded", Boolean(this.layout.blocks));
-    show(this.scene, this.layout.blocks ? this.ribbons() : svg("path", { class: "edges", d: this.layout.edges.map((edge) => edge.path).join("") }), this.drawn, this.lit);
+    show(this.scene, this.layout.blocks ? this.ribbons() : svg("path", { class: "edges", d: this.layout.edges.map((edge) => edge.path).join("") }), this.drawn, this.lit, this.captions);
     if (!this.layout.blocks) this.drawn[0]?.before(this.lit);
     this.moved &&= !refit;
+    this.look(this.camera.x, this.camera.y, refit ? READABLE / 2 : this.camera.scale);
+    this.caption();
   }
 
   /** Thousands of edges say nothing, so a band stands for all that join two neighbouring blocks. */
   ribbons() {
-    const { blocks = [], boxes, height } = this.layout;
-    const tops = blocks.map((block) => boxes.reduce((top, box) => (box.x === block.x ? Math.min(top, box.y - CARD_HEIGHT) : top), height));
-    const outline = blocks.map((block, i) => {
-      const from = blocks[i - 1], middle = from && (from.x + from.width + block.x) / 2 - ROW_GAP / 2;
-      const [a, b] = [tops[i - 1], tops[i]], left = from && from.x + from.width - ROW_GAP;
-      return from ? `M${left} ${a}C${middle} ${a} ${middle} ${b} ${block.x} ${b}V${height - b}C${middle} ${height - b} ${middle} ${height - a} ${left} ${height - a}z` : "";
+    const { blocks = [], height } = this.layout;
+    const outline = blocks.slice(1).map(({ x, top }, i) => {
+      const left = blocks[i].x + blocks[i].width + ROW_GAP, right = x - ROW_GAP, middle = (left + right) / 2, [a, b] = [blocks[i].top + ROW_GAP / 2, top + ROW_GAP / 2];
+      return `M${left} ${a}C${middle} ${a} ${middle} ${b} ${right} ${b}V${height - b}C${middle} ${height - b} ${middle} ${height - a} ${left} ${height - a}z`;
     });
     return svg("path", { class: "ribbons", d: outline.join("") });
+  }
+
+  /** Says above each block how many nodes it has and, if there is room, from which folders. */
+  caption() {
+    const { scale } = this.camera;
+    show(this.captions, this.layout.blocks?.map(({ x, top, width, places }) => {
+      const folders = Map.groupBy(places.flatMap((i) => this.cards[i].node ?? []), (node) => foldersOf(node).slice(0, 2).at(-1) ?? "");
+      const names = [...folders].sort(([, a], [, b]) => b.length - a.length).map(([name]) => name).join(", "), room = width * scale;
+      return room > 16 && svg("text", { class: "note", transform: `translate(${x} ${top}) scale(${1 / scale})`, y: -6 },
+        svg("tspan", { class: "title" }, formatNumber(places.length)), room > 90 && svg("tspan", { dx: 5 }, this.clip(names, (room - 36) / 0.8)));
+    }));
   }
 
   /** @param {string} text */
@@ -142,7 +154,9 @@ class Canvas {
 
   /** @param {number} x @param {number} y @param {number} scale */
   look(x, y, scale) {
+    const rescaled = scale !== this.camera.scale;
     this.camera = { x, y, scale };
+    if (rescaled) this.caption();
     this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
     this.element.classList.toggle("far", scale < READABLE);
     if (scale >= READABLE && !this.labelled) this.label();

@@ -21,7 +21,7 @@ function showGraph() {
   if (node && column) {
     shown = columnKey([node.id, column.name]);
     caption = ["Lineage of ", html("bdi", {}, `${node.label}.${column.name}`), html("a", { href: hrefTo({ column: "" }) }, "Back to nodes")];
-  } else if (node && (route.select ? !selected.includes(node) : nodes.length > NEIGHBOURS_ABOVE)) {
+  } else if (node && (nodes.length > NEIGHBOURS_ABOVE || !selected.includes(node))) {
     shown = `around ${node.id}`;
     nodes = neighbours(node);
     caption = ["Around ", html("bdi", {}, node.label), html("a", { href: hrefTo({ node: "" }) }, route.select ? "Back to the filter" : "Show all")];
@@ -30,11 +30,11 @@ function showGraph() {
   } else {
     caption = [nodes !== tests && count(nodes.length, "node"), tests.length > 0 && count(tests.length, "test")].filter(Boolean).join(" · ");
   }
-  show(byId("selection"), caption);
   if (shown !== state.drawn.what || project !== state.drawn.project) {
     canvas.draw(node && column ? columnCards([node.id, column.name]) : nodeCards(nodes), shown !== state.drawn.what);
     state.drawn = { what: shown, project };
   }
+  show(byId("selection"), caption, canvas.layout.blocks && !node && " · point at a node for its edges");
   if (!column) for (const card of canvas.cards) card.href = hrefTo({ node: card.key, column: "" });
   canvas.choose(node && column ? shown : node && isTest(node) && !nodes.includes(node) ? node.subject ?? project.parentsOf(node)[0]?.id : route.node);
   showLegend();

@@ -10,7 +10,7 @@ const MAX_LANES = 1500;
 
 /** @param {Card[]} cards parents first @param {(card: Card) => number} widthOf @param {number} aspect @returns {Layout} */
 function layOut(cards, widthOf, aspect) {
-  const ranks = rankCards(cards), folded = cards.length > FOLD_ABOVE;
+  const ranks = rankCards(cards);
   /** @type {Slot[][]} */
   const layers = Array.from({ length: ranks.reduce((a, b) => Math.max(a, b + 1), 0) }, () => []);
   const addSlot = (/** @type {number} */ card, /** @type {number} */ rank) => {
@@ -21,7 +21,9 @@ function layOut(cards, widthOf, aspect) {
   };
   const slots = cards.map((_, i) => addSlot(i, ranks[i]));
   const links = cards.flatMap((card, to) => card.parents.map((from) => ({ from, to })));
-  const routed = !folded && links.reduce((sum, { from, to }) => sum + ranks[to] - ranks[from] - 1, 0) <= MAX_LANES;
+  if (cards.length > FOLD_ABOVE) return fold(layers, links, cards, aspect);
+
+  const routed = links.reduce((sum, { from, to }) => sum + ranks[to] - ranks[from] - 1, 0) <= MAX_LANES;
   const chains = links.map(({ from, to }) => {
     const chain = [slots[from]];
     for (let rank = ranks[from] + 1; routed && rank < ranks[to]; rank++) chain.push(addSlot(-1, rank));
@@ -33,8 +35,6 @@ function layOut(cards, widthOf, aspect) {
     return chain;
   });
   untangle(layers);
-  if (folded) return fold(layers, links, cards.length, aspect);
-
   straighten(layers);
   const top = layers.reduce((least, layer) => Math.min(least, layer[0]?.y ?? Infinity), Infinity) - CARD_HEIGHT / 2;
   let x = 0, height = 0;
@@ -103,18 +103,21 @@ function straighten(layers) {
   }
 }
 
-/** @param {Slot[][]} layers @param {{from: number, to: number}[]} links @param {number} total @param {number} aspect @returns {Layout} */
-function fold(layers, links, total, aspect) {
-  const width = 190, across = width + ROW_GAP, down = CARD_HEIGHT + ROW_GAP, gap = 2 * LAYER_GAP;
+/** @param {Slot[][]} layers @param {{from: number, to: number}[]} links @param {Card[]} cards @param {number} aspect @returns {Layout} */
+function fold(layers, links, cards, aspect) {
+  const pathOf = (/** @type {Slot} */ slot) => cards[slot.card].node?.path ?? "";
+  const width = 190, across = width + ROW_GAP, down = CARD_HEIGHT + ROW_GAP, gap = width;
   const widthWith = (/** @type {number} */ rows) => layers.reduce((sum, layer) => sum + Math.ceil(layer.length / rows) * across + gap, -gap);
   const tallest = layers.reduce((most, layer) => Math.max(most, layer.length), 0);
-  let rows = Math.min(tallest, Math.ceil(Math.sqrt(total)));
+  let rows = Math.min(tallest, Math.ceil(Math.sqrt(cards.length)));
   while (rows < tallest && widthWith(rows) > aspect * rows * down) rows++;
   /** @type {Box[]} */
   const boxes = [];
   let x = 0;
   const blocks = layers.map((layer) => {
-    const columns = Math.ceil(layer.length / rows), top = (rows - Math.ceil(layer.length / columns)) / 2, block = { x, width: columns * across, count: layer.length };
+    const columns = Math.ceil(layer.length / rows), top = (rows - Math.ceil(layer.length / columns)) / 2;
+    const block = { x, top: top * down, width: columns * across - ROW_GAP, places: layer.map((slot) => slot.card) };
+    layer.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
     layer.forEach((slot, i) => (boxes[slot.card] = { x: x + (i % columns) * across, y: (top + Math.floor(i / columns) + 0.5) * down, width }));
     x += block.width + gap;
     return block;

@@ -55,6 +55,10 @@ function render() {
   else showGraph();
 }
 
+function revealInList() {
+  byId("list").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
 /** @param {boolean} open whether a narrow window shows the list */
 function setDrawer(open) {
   document.body.classList.toggle("drawer", open);
@@ -146,8 +150,10 @@ function start() {
     selector.value = state.route.select;
     setDrawer(false);
     render();
+    revealInList();
   });
   render();
+  revealInList();
   if (state.project.site.workbench) followServer();
 }
 

@@ -163,7 +163,7 @@ interface Layout {
   width: number;
   height: number;
   /** Set where tall layers are folded into blocks. */
-  blocks?: { x: number; width: number; count: number }[];
+  blocks?: { x: number; top: number; width: number; places: number[] }[];
 }
 
 interface Route {

@@ -74,8 +74,12 @@ func (b *builder) addRuns() {
 			past.ID, past.Command, past.Status, past.Started.UnixMilli(), milliseconds(past.Started, past.Finished), past.Counts, b.said(past.Fault),
 		})
 		for j := range past.Nodes {
-			if r := b.resource(past.Nodes[j].ID); r != nil {
-				records[r] = append(records[r], record{i, &past.Nodes[j]})
+			node := past.Nodes[j]
+			if r := b.resource(node.ID); r != nil {
+				if kind := b.Graph.Node(node.ID).Config.Materialized; (kind == graph.Table || kind == graph.SeedTable) && !node.Status.Failed() {
+					node.TableRows = cmp.Or(node.TableRows, node.Rows) // such a table holds just what was written
+				}
+				records[r] = append(records[r], record{i, &node})
 			}
 		}
 	}
