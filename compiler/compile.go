@@ -22,6 +22,8 @@ type Program struct {
 	// The front ends answer what only their own tool's commands ask.
 	DBT      *dbt.Frontend
 	Dataform *dataform.Frontend
+
+	parts graph.Parts // for Salvage
 }
 
 // Close ends the processes that the program has started. It accepts a nil receiver.
@@ -50,6 +52,7 @@ func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	if err := ctx.Err(); err != nil {
 		return program, err
 	}
+	program.parts = parts
 	g, err := graph.New(parts)
 	messages.Add(err)
 	program.Warnings = messages.Warnings()

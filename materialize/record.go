@@ -35,6 +35,7 @@ func (r *Runner) startRecording() {
 	}
 	c := &recorder{Recording: *r.Recording}
 	if c.Journal != "" {
+		r.Recording.Run.Selected = len(r.Selected)
 		c.killed = history.Killed(c.Journal)
 		c.journal, _ = history.StartJournal(c.Journal) // a folder that cannot be written is reported with the artifacts
 		c.journal.Add(history.Entry{Began: &r.Recording.Run})

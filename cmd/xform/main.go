@@ -44,7 +44,7 @@ func commands() []command {
 		buildCommand(), runCommand(), testCommand(), seedCommand(), snapshotCommand(), retryCommand(),
 		compileCommand(), parseCommand(), lsCommand(), showCommand(), operationCommand(), freshnessCommand(), auditCommand(),
 		cloneCommand(), diffCommand(), ciCommand(),
-		catalogCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
+		catalogCommand(), serveCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
 		checkCommand(), lineageCommand(), importCommand(), scheduleCommand(), runsCommand(),
 	}
 }

@@ -187,18 +187,20 @@ func matchTestType(c criterion) (predicate, error) {
 	case "schema":
 		c.value = "generic"
 	}
-	return matchClass(c, func(node *graph.Node) string {
-		switch {
-		case node.Kind == graph.UnitTest:
-			return "unit"
-		case node.Kind != graph.Test:
-			return ""
-		case testName(node) != "":
-			return "generic"
-		default:
-			return "singular"
-		}
-	}, "generic", "singular", "unit", "data")
+	return matchClass(c, testType, "generic", "singular", "unit", "data")
+}
+
+func testType(node *graph.Node) string {
+	switch {
+	case node.Kind == graph.UnitTest:
+		return "unit"
+	case node.Kind != graph.Test:
+		return ""
+	case testName(node) != "":
+		return "generic"
+	default:
+		return "singular"
+	}
 }
 
 func versionClass(node *graph.Node) string {

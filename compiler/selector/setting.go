@@ -18,19 +18,23 @@ func matchSetting(keys []string, wanted string) predicate {
 		return setting != nil && value.Str(setting) == wanted
 	}
 	return func(node *graph.Node) bool {
-		switch node.Kind {
-		case graph.Exposure, graph.Metric, graph.SemanticModel, graph.SavedQuery, graph.UnitTest:
-			return false
-		}
-		setting := configured(node, keys)
-		if setting == nil {
-			setting = defaultSetting(node, name)
-		}
+		setting := settingOf(node, keys)
 		if items, isList := value.AsSlice(setting); isList {
 			return slices.ContainsFunc(items, equals)
 		}
 		return equals(setting)
 	}
+}
+
+func settingOf(node *graph.Node, keys []string) any {
+	switch node.Kind {
+	case graph.Exposure, graph.Metric, graph.SemanticModel, graph.SavedQuery, graph.UnitTest:
+		return nil
+	}
+	if setting := configured(node, keys); setting != nil {
+		return setting
+	}
+	return defaultSetting(node, strings.Join(keys, "."))
 }
 
 func configured(node *graph.Node, keys []string) any {

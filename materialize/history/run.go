@@ -22,7 +22,8 @@ type Run struct {
 	ID       string `json:"id"`
 	Command  string `json:"command"`
 	Schedule string `json:"schedule,omitempty"`
-	Attempt  int    `json:"attempt,omitempty"` // counts retries
+	Attempt  int    `json:"attempt,omitempty"`  // counts retries
+	Selected int    `json:"selected,omitempty"` // how many nodes; only a journal says
 	// Status is Success, Warn, Error or Interrupted, and empty until the run ends.
 	Status   graph.Status `json:"status,omitempty"`
 	Started  time.Time    `json:"started"`

@@ -156,6 +156,7 @@ func atSetting(statement diag.Text, err error) error {
 }
 
 func (d *Database) open(ctx context.Context) error {
+	defer d.announce()()
 	options := map[string]string{
 		// Users' other tools, on DuckDB 1.4 or later, must be able to open the file.
 		"storage_compatibility_version": "v1.4.0",
