@@ -15,16 +15,16 @@ import (
 )
 
 // Compile renders the selected nodes as a build would, and writes nothing.
-func (r *Runner) Compile(ctx context.Context) []*graph.Result {
-	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		scope := r.scope(conn)
-		scope.Host = nil
-		_, err := r.compile(ctx, conn, scope, result.Node, result)
-		if errors.Is(err, graph.ErrNeedsData) {
-			result.SQL, err = listing(result.Node, err), nil
-		}
-		return err
-	})
+func (r *Runner) Compile(ctx context.Context) []*graph.Result { return r.each(ctx, r.compileOnly) }
+
+func (r *Runner) compileOnly(ctx context.Context, conn engine.Conn, result *graph.Result) error {
+	scope := r.scope(conn)
+	scope.Host = nil
+	_, err := r.compile(ctx, conn, scope, result.Node, result)
+	if errors.Is(err, graph.ErrNeedsData) {
+		result.SQL, err = listing(result.Node, err), nil
+	}
+	return err
 }
 
 // Show runs the queries of the selected nodes, and gives up to limit rows of each as its Sample.

@@ -51,7 +51,7 @@ func (r *Runner) Document(ctx context.Context, readOnly bool) (results []*graph.
 	sawRows = map[*graph.Node]bool{}
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
 		watched := &onlooker{Conn: conn, readOnly: readOnly}
-		_, err := r.compile(ctx, watched, result)
+		err := r.compileOnly(ctx, watched, result)
 		mu.Lock()
 		defer mu.Unlock()
 		sawRows[result.Node] = watched.sawRows
@@ -62,7 +62,7 @@ func (r *Runner) Document(ctx context.Context, readOnly bool) (results []*graph.
 // HasQuery reports whether a node's rows can be had from its SQL or its file, without building it.
 func HasQuery(node *graph.Node) bool {
 	kind := node.Config.Materialized
-	return node.Kind == graph.Seed || node.Template != nil && kind != graph.Script && kind != graph.Streaming &&
+	return node.Kind == graph.Seed || kind == graph.Streaming || node.Template != nil && kind != graph.Script &&
 		slices.Contains([]graph.Kind{graph.Model, graph.Snapshot, graph.Test, graph.Analysis}, node.Kind)
 }
 
@@ -113,11 +113,15 @@ func (p *previewer) query(ctx context.Context, scope *graph.Scope, node *graph.N
 		p.seeds = append(p.seeds, table)
 		return diag.Plain(table.Query()), nil
 	}
-	query, err := scope.Compile(ctx, node)
+	scope.Host = nil // nothing can keep a Python function from writing
+	query, err := scope.Compile(ctx, Flattened(node, p.engine.Syntax()))
 	if header := node.Config.Header; header != "" && err == nil {
 		_, err = p.conn.Query(ctx, diag.Generated(header, node.Pos))
 	}
-	return sqlscan.TrimSemicolons(graph.KeepExpected(node, query)), err
+	if node.Config.Materialized != graph.Streaming {
+		query = graph.KeepExpected(node, query)
+	}
+	return sqlscan.TrimSemicolons(query), err
 }
 
 // substitute makes scope read the queries of nodes in place of their tables.
@@ -127,6 +131,9 @@ func (p *previewer) substitute(ctx context.Context, scope *graph.Scope, nodes []
 		// A snapshot's table has more than its query gives.
 		if HasQuery(node) && node.Builds() && node.Kind != graph.Snapshot {
 			query, err := p.query(ctx, p.scope(p.conn), node)
+			if errors.Is(err, graph.ErrNeedsData) {
+				continue
+			}
 			queries[node], failed = "(\n"+query.Body+"\n)", errors.Join(failed, err)
 		}
 	}

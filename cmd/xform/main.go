@@ -101,10 +101,14 @@ func newApp(all []command, action func(command, *cli.Context)) *cli.App {
 		for _, f := range c.allFlags() {
 			parsed.Flags = append(parsed.Flags, f.parser())
 		}
-		if group != "" {
-			parsed = &cli.Command{Name: group, Usage: name + ": " + c.summary, Subcommands: []*cli.Command{parsed}}
+		switch parent := app.Command(group); {
+		case group == "":
+			app.Commands = append(app.Commands, parsed)
+		case parent == nil:
+			app.Commands = append(app.Commands, &cli.Command{Name: group, Usage: name + ": " + c.summary, Subcommands: []*cli.Command{parsed}})
+		default:
+			parent.Usage, parent.Subcommands = parent.Usage+"; "+name+": "+c.summary, append(parent.Subcommands, parsed)
 		}
-		app.Commands = append(app.Commands, parsed)
 	}
 	return app
 }
