@@ -47,6 +47,9 @@ func (b *batch) survey(ctx context.Context) error {
 	if err := b.chooseFormat(b.files); err != nil {
 		return err
 	}
+	if b.fixedColumns() != nil {
+		b.rescued = ""
+	}
 	locations := make([]string, len(b.files))
 	for i, f := range b.files {
 		locations[i] = f.location
@@ -95,10 +98,13 @@ func (b *batch) explain(err error) error {
 	all.Add(err)
 	link := regexp.MustCompile("(?:" + regexp.QuoteMeta(b.folder) + "|" + regexp.QuoteMeta(b.home) + `)/(?:parquet|linked)\d*/(\d{9})`)
 	found := link.FindStringSubmatch(all[0].Text)
-	if found == nil {
+	index := len(b.files)
+	if found != nil {
+		index, _ = strconv.Atoi(found[1])
+	}
+	if index >= len(b.files) {
 		return err
 	}
-	index, _ := strconv.Atoi(found[1])
 	f := b.files[index]
 	return diag.Errorf(f.start(), "cannot read the file: %s", strings.ReplaceAll(all[0].Text, found[0], path.Base(f.name))).
 		WithHint("correct or remove it, or leave it out with pathGlobFilter")
@@ -153,7 +159,7 @@ func (b *batch) stage(ctx context.Context) (string, error) {
 	if len(b.partitions) > 0 {
 		rescued = fmt.Sprintf("case when f.%s is null then d.%[1]s else cast(json_merge_patch(coalesce(d.%[1]s, '{}'), f.%[1]s) as VARCHAR) end", rescuedKey)
 	}
-	if b.rescues() {
+	if b.rescued != "" {
 		list = append(list, rescued+" as "+sqlscan.QuoteName(b.rescued))
 	}
 	if b.Metadata {
@@ -172,7 +178,7 @@ func (b *batch) emptyQuery() string {
 		return ""
 	}
 	columns := slices.Clone(b.columns)
-	if b.rescues() {
+	if b.rescued != "" {
 		columns = append(columns, field{b.rescued, simple("VARCHAR")})
 	}
 	if b.Metadata {

@@ -262,6 +262,7 @@ func TestInPlaceEqualsCopied(t *testing.T) {
 		{"a.csv", "a,b\n", "1," + pad + "\n", "1,x,y\n", nil, false},
 		{"a.json", "", json, `{"v":"x"}`, settings{"hints": "s.t DATE"}, true},
 		{"a.json", "", json, `{"v":1.50}`, settings{"hints": "v VARCHAR"}, false},
+		{"a.json", "", json, `{"s":{"z":1}}`, settings{"schema": "i INT; s STRUCT(l INT[], y DATE)"}, true},
 		{"a.json", "", json, `{"I":2}`, nil, false},
 		{"a.json", "", json, `{"i":2,"i":3}`, nil, false},
 	} {

@@ -127,13 +127,13 @@ func (o *options) newFile(root string, object storage.Object) *file {
 	return f
 }
 
-// chooseFormat takes the format from the files' names, unless it is known.
+// chooseFormat takes the format from the files' names, unless the input gives it.
 func (o *options) chooseFormat(files []*file) error {
-	if o.format != "" {
+	if o.Format != "" {
 		return nil
 	}
 	formats := map[string]string{".csv": csvFormat, ".tsv": csvFormat, ".json": jsonFormat, ".jsonl": jsonFormat, ".ndjson": jsonFormat, ".parquet": parquetFormat, ".txt": textFormat}
-	chosen := ""
+	chosen := o.format
 	for _, f := range files {
 		format := formats[path.Ext(strings.TrimSuffix(strings.ToLower(f.name), compression(f.name)))]
 		if format == "" || chosen != "" && format != chosen {

@@ -19,9 +19,6 @@ func (o *options) fixedColumns() []field {
 	return nil
 }
 
-// rescues reports whether the rows have a column for rescued data.
-func (o *options) rescues() bool { return o.rescued != "" && o.fixedColumns() == nil }
-
 // isReserved reports whether a file's column has the name of one that the reader adds.
 func (o *options) isReserved(f field) bool {
 	return strings.EqualFold(f.name, o.rescued) || o.Metadata && strings.EqualFold(f.name, "_metadata") ||

@@ -106,6 +106,7 @@ func testArrivals(t *testing.T, folder func() string) {
 	s.expect(t, files{"A.csv": "a\n\"4\n"}, "not closed")
 	s.expect(t, files{"A.csv": "a\n4\n"}, "a DOUBLE; R / 4.0 -")
 	s.expect(t, files{"A.csv": "a\n4\n5\n"}, " ! A.csv changed after it was read")
+	s.expect(t, files{"d.json": "{}"}, "do not tell one format")
 
 	s = &stream{conn: conn, folder: folder(), given: settings{"allowOverwrites": "true", "includeExistingFiles": "false"}}
 	s.expect(t, nil, "includeExistingFiles is false, and no file")
