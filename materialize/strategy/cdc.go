@@ -25,6 +25,10 @@ const (
 	actTruncate = "2"
 )
 
+// outer is the alias by which a subquery knows the table around it. A struct column of the same
+// name would hide it.
+const outer = "__xform_outer"
+
 // The columns of a table with history.
 const (
 	startColumn = "__START_AT"
@@ -200,14 +204,14 @@ func (c Changes) logDifferences(snapshot graph.Relation, fields []graph.Field) P
 	return join(check, uncounted(log.stage(log.Query, graph.SchemaAppend, func(rows batch) Plan {
 		data := dataOf(rows.fields)
 		present := "(" + c.latest(selectAll(log.Target), data).Body + ")"
-		alive := "p." + actionColumn + " = " + actUpsert
+		alive := actionColumn + " = " + actUpsert
 		changed := rows
-		changed.sql = fmt.Sprintf("(select * from %s as r where not exists (select 1 from %s as p where %s and %s and %s = %s))",
-			rows.sql, present, k.match("p", "r"), alive, c.exact("p", data), c.exact("r", data))
+		changed.sql = fmt.Sprintf("(select * from %s as "+outer+" where not exists (select 1 from %s as p where %s and %s and %s = %s))",
+			rows.sql, present, k.match("p", outer), alive, c.exact("p", data), c.exact(outer, data))
 		return Plan{log.insert(changed), statement(
-			"insert into %s (%s, %s, %s, %s) select %s, %s, %s, %d from %s as p where %s and not exists (select 1 from %s as r where %s)",
+			"insert into %s (%s, %s, %s, %s) select %s, %s, %s, %d from %s as "+outer+" where %s and not exists (select 1 from %s as r where %s)",
 			log.Target.SQL(), sqlscan.QuoteNames(k.parts), sequenceColumn, actionColumn, commitColumn,
-			k.over("p"), c.sequence().Body, actDelete, c.Commit, present, alive, rows.sql, k.match("p", "r"))}
+			k.over(outer), c.sequence().Body, actDelete, c.Commit, present, alive, rows.sql, k.match(outer, "r"))}
 	})))
 }
 

@@ -20,14 +20,12 @@ func (c Changes) Apply() Plan {
 			return join(c.finished(c.rows(log, log, fields), Job.addRows), c.compact(k, "true")), nil
 		}
 		touched := c.Syntax.Scratch("touched")
-		isTouched := func(alias string) string {
-			return fmt.Sprintf("exists (select 1 from %s as t where %s)", touched.SQL(), k.match("t", alias))
-		}
-		events := diag.Plain(fmt.Sprintf("select * from %s as e where %s", c.Log.Target.SQL(), isTouched("e")))
+		isTouched := fmt.Sprintf("exists (select 1 from %s as t where %s)", touched.SQL(), k.match("t", outer))
+		events := diag.Plain(fmt.Sprintf("select * from %s as %s where %s", c.Log.Target.SQL(), outer, isTouched))
 		merge := c.finished(c.rows(events, log, fields), func(j Job) Plan {
-			return j.stage(j.Query, graph.SchemaAppend, func(rows batch) Plan { return Plan{c.merge(rows, isTouched("s"))} })
+			return j.stage(j.Query, graph.SchemaAppend, func(rows batch) Plan { return Plan{c.merge(rows, isTouched)} })
 		})
-		return join(c.findTouched(touched), merge, c.compact(k, isTouched("e")), Plan{statement("drop table %s", touched.SQL())}), nil
+		return join(c.findTouched(touched), merge, c.compact(k, isTouched), Plan{statement("drop table %s", touched.SQL())}), nil
 	})
 }
 
@@ -59,8 +57,8 @@ func (c Changes) merge(rows batch, isTouched string) Step {
 		identity = append(identity, startColumn)
 	}
 	k, columns := keyOf(identity, rows.fields), list(rows.fields, ", ", quoted)
-	changes := fmt.Sprintf("select %s, false as __xform_gone from %s as r union all select %[1]s, true from %[3]s as s where %[4]s and not exists (select 1 from %[2]s as r where %[5]s)",
-		columns, rows.sql, c.Target.SQL(), isTouched, k.match("r", "s"))
+	changes := fmt.Sprintf("select %s, false as __xform_gone from %s as r union all select %[1]s, true from %[3]s as "+outer+" where %[4]s and not exists (select 1 from %[2]s as r where %[5]s)",
+		columns, rows.sql, c.Target.SQL(), isTouched, k.match("r", outer))
 	var assignments []string
 	for _, field := range rows.fields {
 		if !named(identity, field.Name) {
@@ -82,8 +80,8 @@ func (c Changes) compact(k key, isTouched string) Plan {
 		return nil
 	}
 	log, own := c.Log.Target.SQL(), sqlscan.QuoteName(c.Log.Target.Name)
-	last := fmt.Sprintf("select %s, max(%s) as __xform_last from %s as e where %s <> %s and %s group by %[1]s having count(*) > 1",
-		k.over("e"), sequenceColumn, log, actionColumn, actTruncate, isTouched)
+	last := fmt.Sprintf("select %s, max(%s) as __xform_last from %s as "+outer+" where %s <> %s and %s group by %[1]s having count(*) > 1",
+		k.over(outer), sequenceColumn, log, actionColumn, actTruncate, isTouched)
 	return Plan{statement("delete from %s where %s <> %s and exists (select 1 from (%s) as l where %s and %s.%s < l.__xform_last)",
 		log, actionColumn, actTruncate, last, k.match("l", own), own, sequenceColumn)}
 }
