@@ -99,7 +99,7 @@ func (t *transaction) tryStream(ctx context.Context, job strategy.Job) error {
 	} else if err := t.dropSides(ctx, last.Stream, &ledger.Stream{}); err != nil {
 		return err
 	}
-	return t.execute(ctx, strategy.For(job))
+	return t.execute(ctx, append(strategy.For(job), strategy.EmptyQuarantine(job)...))
 }
 
 // dropSides drops the side tables that old has and kept has not.
@@ -192,7 +192,7 @@ func (u *update) makeEmpty(ctx context.Context) error {
 	}
 	return u.writeRows(ctx, strategy.NoRows(shape), func(job strategy.Job) strategy.Plan {
 		job.Node = Flattened(u.node, job.Syntax)
-		return strategy.For(job)
+		return append(strategy.For(job), strategy.EmptyQuarantine(job)...)
 	})
 }
 

@@ -22,7 +22,9 @@ func Screen(job Job, write func(Job) Plan) Plan {
 	}
 	job.screened, job.Query = true, job.batchOnly(job.Query)
 	return job.shaped(func(job Job) Plan {
-		return screen{Job: job, rules: config.Expectations, required: config.Shape.Required()}.apply(write)
+		kind := config.Materialized
+		fills := kind == graph.Table || kind == graph.SeedTable || kind == graph.Streaming && !job.Extend
+		return screen{Job: job, rules: config.Expectations, required: config.Shape.Required(), fills: fills}.apply(write)
 	})
 }
 
@@ -37,18 +39,18 @@ type screen struct {
 	Job
 	rules    []graph.Expectation
 	required graph.Shape // the columns that may not be NULL in a row that is kept
+	fills    bool        // the rows will be all that Target holds
 }
 
 func (s screen) apply(write func(Job) Plan) Plan {
-	kind := s.Node.Config.Materialized
 	switch {
 	case len(s.rules)+len(s.required) == 0:
 		return write(s.Job)
-	case kind == graph.View:
+	case s.Node.Config.Materialized == graph.View:
 		judged := s.judge(s.flagged(s.Query))
 		s.Query = graph.KeepExpected(s.Node, s.Query)
 		return join(judged, write(s.Job))
-	case (kind == graph.Table || kind == graph.SeedTable) && !slices.ContainsFunc(s.rules, graph.Expectation.Rejects):
+	case s.fills && !slices.ContainsFunc(s.rules, graph.Expectation.Rejects):
 		// No row is left out, so the table itself can be counted.
 		return join(write(s.Job), s.judge(s.flagged(selectAll(s.Target))))
 	}

@@ -55,6 +55,15 @@ func (s screen) quarantine(screened graph.Relation, fields []graph.Field) Plan {
 	}))
 }
 
+// EmptyQuarantine plans a quarantine with no rows, for a table that was made with none to screen.
+func EmptyQuarantine(job Job) Plan {
+	if job.Quarantine == nil {
+		return nil
+	}
+	query := fmt.Sprintf("select *, split('', chr(31)) as %s from %s limit 0", graph.BrokenColumn, job.Target.SQL())
+	return uncounted(job.beside(*job.Quarantine, diag.Plain(query), false).addRows())
+}
+
 // superseded deletes from the quarantine what the batch would replace in the node's own table.
 func (s screen) superseded(side Job, rows batch) Plan {
 	config := &s.Node.Config
