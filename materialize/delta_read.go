@@ -29,6 +29,20 @@ type deltaFeed struct {
 	input graph.Input
 }
 
+// asDeltaInput gives the table itself for a node that is a Delta table as a whole.
+func asDeltaInput(input graph.Input) graph.Input {
+	switch node := input.Node; {
+	case node == nil || input.EventLog:
+	case node.Delta() != nil:
+		input.Delta = &graph.DeltaTable{Path: node.Config.External.Location}
+	default:
+		if path, whole := delta.Whole(node.Location); whole {
+			input.Delta = &graph.DeltaTable{Path: path}
+		}
+	}
+	return input
+}
+
 func (r *Runner) openDeltaFeed(input graph.Input) (feed.Source, error) {
 	if input.Delta.Version != nil || input.Delta.Timestamp != "" {
 		return nil, diag.Errorf(input.Pos, "a stream cannot read a Delta table at a version or a time").WithHint("read it without STREAM, in a flow that runs ONCE")

@@ -14,7 +14,7 @@ func (r *Runner) openFeed(_ context.Context, _ *graph.Scope, input graph.Input) 
 	if input.Files != nil {
 		return r.openFileFeed(input)
 	}
-	if input.Delta != nil {
+	if input = asDeltaInput(input); input.Delta != nil {
 		return r.openDeltaFeed(input)
 	}
 	return nil, diag.Errorf(input.Pos, "this kind of input cannot be streamed")

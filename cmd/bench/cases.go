@@ -102,6 +102,7 @@ func workloads() []workload {
 		{"incremental", incremental, merges},
 		{"landed", landed, merges},
 		pipelineWorkload(),
+		deltaWorkload(),
 		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}

@@ -44,6 +44,7 @@ func targets() []target {
 		itself("merge", "landed", "merge", "full-refresh", "full refresh", 90, 0),
 		faster("merge", "landed", "merge", "dbt", 2),
 		faster("three layers", "pipeline", "cold", "spark", 10),
+		itself("reading, growth", "delta", "read", "read-tenth", "a tenth of the commits", 0, 12),
 		faster("compile", "scale", "compile", "dbt2", 10),
 		itself("compile, growth", "scale", "compile", "compile-tenth", "a tenth of the models", 0, 12),
 		{work: "compile, peak memory", workload: "scale", step: "compile", atMost: 1 << 30},

@@ -5,14 +5,18 @@ import (
 	"errors"
 
 	"xform/compiler/graph"
+	"xform/materialize/delta"
 	"xform/materialize/landing"
 	"xform/materialize/storage"
 )
 
 // open gives the columns of an input that is not a node, with no rows.
 func (w *work) open(ctx context.Context, _ *graph.Scope, input graph.Input) (string, error) {
+	if input.Delta != nil {
+		return delta.Call(*input.Delta, true), nil
+	}
 	if input.Files == nil {
-		return "", guard{work: w}.refuse("it reads a Delta table or the event log")
+		return "", guard{work: w}.refuse("it reads the event log")
 	}
 	if storage.IsURL(input.Files.Path) {
 		return "", guard{work: w}.refuse("the columns of files in a bucket are known only once they are downloaded")

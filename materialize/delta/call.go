@@ -91,6 +91,15 @@ func Reads(sql string) (paths []string, reads bool) {
 	return paths, len(calls) > 0
 }
 
+// Whole returns the path in SQL that is a call of Function with no other argument.
+func Whole(sql string) (path string, ok bool) {
+	tokens := slices.Collect(sqlscan.Tokens(sql))
+	if len(tokens) != 4 || !tokens[0].Is(Function) || tokens[2].Kind != sqlscan.String {
+		return "", false
+	}
+	return tokens[2].Value(), true
+}
+
 // request is a call's arguments.
 type request struct {
 	table      *Table

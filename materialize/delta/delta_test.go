@@ -203,10 +203,11 @@ func TestKillAfterTheFirstCommit(t *testing.T) {
 func TestKillBeforeTheCommitLeavesNoFile(t *testing.T) {
 	b := newBench(t)
 	killed, err := b.stage("select 1 as n", graph.DeltaConfig{})
-	b.must(errors.Join(err, killed.Commit(t.Context()), os.Remove(b.logFile(0))))
+	b.must(errors.Join(err, killed.Commit(t.Context()), os.Rename(b.logFile(0), b.location+"/_delta_log/.xform-draft.tmp")))
 	killed.Close(false)
 	b.must(b.write("select 2 as n", graph.DeltaConfig{}))
 	b.gives("from read_parquet('$T/*.parquet')", "[[2]]")
+	b.gives("select count(*) from glob('$T/_delta_log/*')", "[[1]]")
 }
 
 func TestTypesComeBack(t *testing.T) {
@@ -302,4 +303,7 @@ func TestTravelByTime(t *testing.T) {
 	for at, want := range map[string]string{"2024-01-01 10:59": "[[0]]", "2024-01-01 11:00": "[[1]]", "2024-01-01T20:30:00+09:00": "[[1]]", "2025-01-01": "[[2]]"} {
 		b.gives("from delta_scan('$T', timestamp => '"+at+"')", want)
 	}
+	b.commit(3, `{"commitInfo":{"inCommitTimestamp":1704153600000}}`, described(idColumn, ""))
+	b.gives("from delta_scan('$T', timestamp => '2024-01-01 23:59')", "[[2]]")
+	b.gives("from delta_scan('$T', timestamp => '2024-01-02')", "[[<nil>]]")
 }

@@ -47,8 +47,7 @@ func (t *Table) logFile(name string) string { return storage.Join(t.Location, lo
 func commitName(version int) string { return fmt.Sprintf("%0*d.json", versionDigits, version) }
 
 func (t *Table) list(ctx context.Context) error {
-	objects, err := t.lake.store.List(ctx, storage.Join(t.Location, logFolder),
-		storage.ListOptions{NamesOnly: true, Skip: func(_ string, folder bool) bool { return folder }})
+	objects, err := t.lake.store.List(ctx, storage.Join(t.Location, logFolder), storage.ListOptions{NamesOnly: true, Skip: isFolder})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return err
 	}
@@ -143,34 +142,43 @@ func infoOf(actions []action) commitInfo {
 
 // versionAt returns the newest version that was committed at or before a time.
 func (t *Table) versionAt(ctx context.Context, at time.Time) (int, error) {
-	found, last := -1, time.Time{}
-	for _, version := range slices.Sorted(maps.Keys(t.commits)) {
-		committed, exact, err := t.commitTime(ctx, version)
-		if err != nil {
-			return 0, err
+	times, err := t.fileTimes(ctx)
+	versions := slices.Sorted(maps.Keys(times))
+	// Times inside commits count from the version that turned them on.
+	inCommit := true
+	for _, version := range slices.Backward(versions) {
+		if inCommit && err == nil {
+			var actions []action
+			var millis float64
+			actions, err = t.commit(ctx, version)
+			if millis, inCommit = infoOf(actions).InCommit.(float64); inCommit {
+				times[version] = time.UnixMilli(int64(millis))
+			}
 		}
-		if !exact && !committed.After(last) {
-			committed = last.Add(time.Millisecond) // writers' clocks differ
-		}
-		if last = committed; !committed.After(at) {
-			found = version
-		} else if exact {
-			break
+		if err != nil || !times[version].After(at) {
+			return version, err
 		}
 	}
-	if found < 0 {
-		return 0, errorf("the log of %s has no version as old as %s", t.Location, at.UTC().Format(time.RFC3339Nano)).
-			WithHint("give a later time, or a version")
+	if err != nil {
+		return 0, err
 	}
-	return found, nil
+	return 0, errorf("the log of %s has no version as old as %s", t.Location, at.UTC().Format(time.RFC3339Nano)).
+		WithHint("give a later time, or a version")
 }
 
-// commitTime returns the time inside a commit, which is exact, or else that of its file.
-func (t *Table) commitTime(ctx context.Context, version int) (_ time.Time, exact bool, err error) {
-	actions, err := t.commit(ctx, version)
-	if millis, exact := infoOf(actions).InCommit.(float64); exact || err != nil {
-		return time.UnixMilli(int64(millis)), true, err
+// fileTimes returns when the file of each commit was written, in rising order though writers' clocks differ.
+func (t *Table) fileTimes(ctx context.Context) (map[int]time.Time, error) {
+	objects, err := t.lake.store.List(ctx, storage.Join(t.Location, logFolder), storage.ListOptions{Skip: isFolder})
+	modified := make(map[string]time.Time, len(objects))
+	for _, object := range objects {
+		modified[object.Name] = object.Modified.Truncate(time.Millisecond)
 	}
-	object, err := t.lake.store.Stat(ctx, t.logFile(commitName(version)))
-	return object.Modified.Truncate(time.Millisecond), false, err
+	times, last := make(map[int]time.Time, len(t.commits)), time.Time{}
+	for _, version := range slices.Sorted(maps.Keys(t.commits)) {
+		last = slices.MaxFunc([]time.Time{last.Add(time.Millisecond), modified[commitName(version)]}, time.Time.Compare)
+		times[version] = last
+	}
+	return times, err
 }
+
+func isFolder(_ string, folder bool) bool { return folder }

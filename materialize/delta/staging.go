@@ -92,6 +92,7 @@ func (t *Table) undo(ctx context.Context, s *staging) (committed bool, err error
 	if text, err := os.ReadFile(filepath.Join(s.folder, intentFile)); err != nil || json.Unmarshal(text, &tried) != nil {
 		return false, nil // it had not yet touched the table
 	}
+	t.removeDrafts(ctx, tried.ID)
 	switch actions, err := t.commit(ctx, tried.Version); {
 	case errors.Is(err, fs.ErrNotExist) && tried.Version <= t.Version:
 		return false, nil // that part of the log has expired, so nothing tells
@@ -112,6 +113,19 @@ func (t *Table) undo(ctx context.Context, s *staging) (committed bool, err error
 		}
 		return err
 	})
+}
+
+// removeDrafts deletes the hidden file in which a commit was being written. One that stays harms nothing.
+func (t *Table) removeDrafts(ctx context.Context, id string) {
+	store := &t.lake.store
+	drafts, _ := store.List(ctx, storage.Join(t.Location, logFolder), storage.ListOptions{NamesOnly: true, Skip: func(name string, _ bool) bool {
+		return !strings.HasPrefix(name, ".xform-")
+	}})
+	for _, draft := range drafts {
+		if text, _ := store.Read(ctx, t.logFile(draft.Name)); strings.Contains(string(text), `"txnId":"`+id+`"`) {
+			_ = store.Delete(ctx, t.logFile(draft.Name))
+		}
+	}
 }
 
 func transferAll[T any](items []T, transfer func(T) error) error {
