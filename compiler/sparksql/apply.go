@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxRepeated is the size of SQL above which an argument is named, not written twice.
@@ -81,6 +82,10 @@ func (e *expr) matches(guard string) bool {
 			if n, err := strconv.ParseFloat(e.value, 64); e.kind.numeric() && err == nil && n > 0 {
 				return true
 			}
+		case choice == "iso":
+			if e.constant && isPlainTime(e.value) {
+				return true
+			}
 		case choice == "constant" && e.constant, choice == string(e.kind):
 			return true
 		}
@@ -149,7 +154,7 @@ func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment)
 		if arg.lambda != nil || arg.kind == starKind || d.isAggregate() || d.variadic {
 			return nil, nil
 		}
-		if strings.Count(d.body, "$"+strconv.Itoa(i+1)) > 1 && !arg.constant && (arg.volatile || arg.sql.size > maxRepeated && p.dialect == DuckDB) {
+		if strings.Count(d.body, "$"+strconv.Itoa(i+1)) > 1 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || arg.sql.size > maxRepeated)) {
 			needed = true
 		}
 	}
@@ -230,4 +235,10 @@ func letterOnly(r rune) rune {
 		return -1
 	}
 	return r
+}
+
+func isPlainTime(text string) bool {
+	_, notDate := time.Parse(time.DateOnly, text)
+	_, notTime := time.Parse(time.DateTime, text)
+	return notDate == nil || notTime == nil
 }

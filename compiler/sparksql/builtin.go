@@ -1,6 +1,7 @@
 package sparksql
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,14 @@ func builtIn(name string) translator {
 		return (*parser).plainLike
 	case "split":
 		return (*parser).plainSplit
+	case "rlike", "regexp_extract", "regexp_extract_all", "regexp_replace":
+		return (*parser).checkPattern
+	case "window":
+		return (*parser).timeWindow
+	case "arrays_zip":
+		return (*parser).zip
+	case "to_char", "to_varchar":
+		return (*parser).refuseNumberFormat
 	case "date_format":
 		return (*parser).formatTime
 	case "_parse_time":
@@ -99,6 +108,17 @@ func (p *parser) namedStruct(c *call) *expr {
 		members = append(members, pair[1].as(p.constantOf(pair[0], "a field's name")))
 	}
 	return p.structOf(c.at, members)
+}
+
+// zip names each field after its array's column, or else by its position.
+func (p *parser) zip(c *call) *expr {
+	return p.each(c.at, p.apply(c.at, "_zip", c.args...), func(row *expr) *expr {
+		fields := make([]*expr, len(c.args))
+		for i, array := range c.args {
+			fields[i] = p.apply(c.at, "_field_at", row, integer(i+1)).as(cmp.Or(array.alias, array.field, strconv.Itoa(i)))
+		}
+		return p.structOf(c.at, fields)
+	})
 }
 
 func (p *parser) mapOf(c *call) *expr {

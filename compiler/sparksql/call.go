@@ -57,6 +57,11 @@ func (p *parser) call(at int, parts []string) *expr {
 	if isTypeFunction(c.name) && len(c.args) == 1 {
 		e.field = c.args[0].field
 	}
+	if c.window != nil || c.name == "monotonically_increasing_id" {
+		p.scope.step = "a window function"
+	} else if p.library().isAggregate(c.name) {
+		p.scope.step = "an aggregate"
+	}
 	return e
 }
 
@@ -159,48 +164,6 @@ func (p *parser) callClauses(c *call) {
 	}
 }
 
-func (p *parser) window() *fragment {
-	if !p.accept("(") {
-		return cat(quote(p.name()))
-	}
-	var clauses []*fragment
-	if p.peek(0).IsName() && p.peek(1).Is(")") {
-		clauses = append(clauses, cat(quote(p.name())))
-	}
-	if p.accept("partition", "by") || p.accept("distribute", "by") || p.accept("cluster", "by") {
-		clauses = append(clauses, cat("PARTITION BY ", list(p, p.value)))
-	}
-	if p.accept("order", "by") || p.accept("sort", "by") {
-		clauses = append(clauses, cat("ORDER BY ", list(p, p.sortKey)))
-	}
-	if mode := strings.ToUpper(p.acceptOne("rows", "range")); mode != "" {
-		if p.accept("between") {
-			start := p.frameBound()
-			p.expect("and")
-			clauses = append(clauses, cat(mode, " BETWEEN ", start, " AND ", p.frameBound()))
-		} else {
-			clauses = append(clauses, cat(mode, " ", p.frameBound()))
-		}
-	}
-	p.expect(")")
-	return cat("(", join(clauses, " "), ")")
-}
-
-func (p *parser) frameBound() *fragment {
-	if p.accept("current", "row") {
-		return cat("CURRENT ROW")
-	}
-	distance := cat("UNBOUNDED")
-	if !p.accept("unbounded") {
-		distance = p.comparison().sql
-	}
-	side := p.acceptOne("preceding", "following")
-	if side == "" {
-		p.unexpected("PRECEDING or FOLLOWING")
-	}
-	return cat(distance, " ", strings.ToUpper(side))
-}
-
 // label returns the default name of the call's column.
 func (c *call) label() *fragment {
 	args := labels(c.args)
@@ -217,6 +180,8 @@ func (c *call) label() *fragment {
 		args = append(args, cat("1"))
 	case c.name == "extract" && len(args) == 2:
 		return cat("extract(", args[0], " FROM ", args[1], ")")
+	case c.name == "window":
+		return cat("window")
 	case c.name == "if":
 		return cat("(IF(", args, "))")
 	}

@@ -20,12 +20,14 @@ func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 	}
 	name := "_cast_" + string(target.kind)
 	switch {
-	case e.kind == variantKind && target.fields != nil:
+	case e.matches("variant|string") && target.fields != nil:
 		e, name = p.fromJSONValue(at, e, target), "_cast"
 	case e.kind == variantKind && target.kind != variantKind:
 		e = p.apply(at, "_json_text", e, text("$"))
 	case e.kind == nullKind, target.kind == unknownKind, target.label == "TIMESTAMP_NTZ", target.fields != nil && p.dialect == Trino:
 		name = "_cast"
+	case target.kind == decimalKind && p.dialect == DuckDB:
+		return p.apply(at, name, e, raw(target.sql), raw(keyword), integer(target.scale)).ofKind(decimalKind)
 	case target.fields != nil:
 		e, name = p.castParts(at, e, target, try), "_cast"
 	}

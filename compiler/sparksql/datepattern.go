@@ -133,7 +133,8 @@ func (p *parser) parseTime(c *call) *expr {
 				f.duckDB = "%f"
 			}
 		case strings.Contains("XxZ", part.text[:1]) && utcText(part.text) != "":
-			f = timeField{"%z", "", `(Z|[+-]\d\d(:?\d\d)?)`}
+			f = timeField{"%z", "", `[+-]\d\d(:?\d\d)?`}
+			c.args[0] = p.apply(c.at, "regexp_replace", c.args[0], text(`(\d ?)Z`), text("$1+00"))
 		}
 		if f.shape == "" || f.specifier(p.dialect) == "" || part.text == "yy" && p.dialect == Trino {
 			p.refusePattern(c.args[1], part.text)
@@ -152,4 +153,13 @@ func (p *parser) parseTime(c *call) *expr {
 		return p.apply(c.at, "_this_century", time)
 	}
 	return time
+}
+
+// refuseNumberFormat keeps a format such as '999D99' from being read as a date pattern.
+func (p *parser) refuseNumberFormat(c *call) *expr {
+	if len(c.args) == 2 && strings.ContainsAny(c.args[1].value, "09") && !c.args[0].matches("date|timestamp") {
+		p.fail(c.at, "%s of a number is not supported", c.name).WithHint("use format_number or format_string")
+		return null()
+	}
+	return nil
 }

@@ -22,7 +22,8 @@ const (
 	binaryKind    kind = "binary"
 	dateKind      kind = "date"
 	timestampKind kind = "timestamp"
-	daysKind      kind = "days" // an interval of whole days or months, which leaves a date a date
+	daysKind      kind = "days" // an interval of whole days, which leaves a date a date
+	monthsKind    kind = "months"
 	intervalKind  kind = "interval"
 	arrayKind     kind = "array"
 	mapKind       kind = "map"
@@ -47,6 +48,7 @@ type expr struct {
 	members  []*expr // of (a, b)
 
 	volatile  bool // evaluating it twice gives two values
+	costly    bool // it holds a subquery
 	aggregate bool
 }
 
@@ -55,6 +57,7 @@ func derive(at int, k kind, sql, label *fragment, operands ...*expr) *expr {
 	e := &expr{sql: cat(sql).from(at), label: label, kind: k, at: at}
 	for _, operand := range operands {
 		e.volatile = e.volatile || operand.volatile
+		e.costly = e.costly || operand.costly
 		e.aggregate = e.aggregate || operand.aggregate
 	}
 	return e

@@ -9,7 +9,11 @@ import (
 func (p *parser) from() *fragment {
 	at := p.offset()
 	p.expect("from")
-	relations := list(p, p.joins)
+	relations := list(p, func() (sql *fragment) {
+		left := p.scope.streams
+		joinStreams("inner", left, p.streamsOf(func() { sql = p.joins() }))
+		return sql
+	})
 	if len(relations) > 1 {
 		p.scope.joinKeys = nil
 	}
@@ -55,7 +59,9 @@ func (p *parser) join() *fragment {
 		side = "inner"
 	}
 	earlier := p.scope.joinKeys
-	right := p.relation()
+	var right *fragment
+	left := p.scope.streams
+	joinStreams(side, left, p.streamsOf(func() { right = p.relation() }))
 	p.scope.joinKeys = earlier
 	keyword := strings.ToUpper(side) + " JOIN "
 	switch {

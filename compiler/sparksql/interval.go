@@ -95,6 +95,8 @@ func (p *parser) intervalOf(at int, words []string) *expr {
 	k := daysKind
 	if used[2] {
 		k = intervalKind
+	} else if !used[1] {
+		k = monthsKind
 	}
 	label := cat("INTERVAL '", words[0], "' ", strings.ToUpper(unitName(words[1])))
 	if len(words) > 2 {

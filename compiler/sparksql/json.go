@@ -2,6 +2,7 @@ package sparksql
 
 import (
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -37,17 +38,29 @@ func (p *parser) extraction(at int, source *expr) *expr {
 			name = p.name()
 			path, caseless = jsonKey(path, name), append(caseless, name)
 		default:
-			function := "_json_text"
-			if strings.Contains(path, "[*]") {
-				function = "_json_all"
-			} else if caseless != nil && source.kind != variantKind {
-				function = "_json_any_case"
-			}
-			e := p.apply(at, function, source, text(path)).labelled(name)
+			e := p.extracted(at, source, path, caseless).labelled(name)
 			e.field = name
 			return e
 		}
 	}
+}
+
+func (p *parser) extracted(at int, source *expr, path string, caseless []string) *expr {
+	function := "_json_text"
+	switch {
+	case strings.Contains(path, "[*]"):
+		function = "_json_all"
+	case source.kind == variantKind:
+		return p.apply(at, "_json_node", source, text(path))
+	}
+	recased := source
+	for _, name := range caseless {
+		recased = p.apply(at, "_recase_key", recased, text(`(?i)"`+regexp.QuoteMeta(name)+`"(\s*:)`), text(`"`+strings.ReplaceAll(name, `\`, `\\`)+`"\1`))
+	}
+	if caseless == nil || function == "_json_all" {
+		return p.apply(at, function, recased, text(path))
+	}
+	return p.apply(at, "coalesce", p.apply(at, function, source, text(path)), p.apply(at, function, recased, text(path)))
 }
 
 // jsonPathArgument translates a constant path of get_json_object.

@@ -97,7 +97,7 @@ func (p *parser) is(at int, left *expr) *expr {
 
 func (p *parser) in(at int, left *expr) *expr {
 	if p.seesSubquery() {
-		return derive(at, boolKind, cat("(", left.positional(), " IN ", p.subquery(), ")"), cat("(", left.label, " IN (listquery()))"), left)
+		return p.nestedQuery(at, boolKind, cat(left.positional(), " IN "), cat("(", left.label, " IN (listquery()))"), left)
 	}
 	choices := bracketed(p, p.value)
 	all := p.comparable(append([]*expr{left}, choices...)...)
@@ -141,7 +141,7 @@ func (p *parser) comparable(operands ...*expr) []*expr {
 	typed := slices.DeleteFunc(slices.Clone(operands), func(e *expr) bool { return e.kind == unknownKind || e.kind == stringKind })
 	target := commonKind(typed)
 	return mapped(operands, func(e *expr) *expr {
-		if e.kind != unknownKind && e.kind != stringKind {
+		if !e.matches("unknown|string|double") {
 			return e.positional()
 		}
 		return p.apply(e.at, "_compared_with", e, text(string(target)))

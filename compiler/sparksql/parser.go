@@ -22,7 +22,7 @@ type parser struct {
 	depth    int
 
 	tables    []*table
-	ctes      []string      // the names in scope, in lower case
+	ctes      []cte         // those in scope
 	scope     *scope        // the SELECT being read
 	lambdas   []*lambda     // those around the expression being read
 	qualified []*columnName // names that may start with a table's catalog or schema

@@ -17,7 +17,7 @@ func (p *parser) primary() *expr {
 	case token.Kind == sqlscan.Number:
 		return p.number("")
 	case p.seesSubquery():
-		return derive(at, unknownKind, p.subquery(), cat("scalarsubquery()"))
+		return p.nestedQuery(at, unknownKind, nil, cat("scalarsubquery()"))
 	case p.sees("("):
 		members := bracketed(p, p.namedValue)
 		if len(members) == 1 {
@@ -28,7 +28,7 @@ func (p *parser) primary() *expr {
 		return row
 	case p.sees("exists", "(") && p.seesQuery(p.next+2):
 		p.next++
-		return derive(at, boolKind, cat("(EXISTS ", p.subquery(), ")"), cat("exists()"))
+		return p.nestedQuery(at, boolKind, cat("EXISTS "), cat("exists()"))
 	case p.sees("case") && !isOneOf(p.peek(1), ",", ")", ".", "from", "as"):
 		return p.conditional()
 	case p.sees("$", "{"):
@@ -70,6 +70,9 @@ func (p *parser) reference(at int, parts []string) *expr {
 	}
 	last := parts[len(parts)-1]
 	e := &expr{sql: cat(dotted(parts)).from(at), label: cat(last), kind: unknownKind, at: at, field: last, plain: true}
+	if strings.EqualFold(parts[0], "window") {
+		p.scope.windowUses, e.plain = append(p.scope.windowUses, &columnName{e.sql, parts}), false
+	}
 	if len(parts) > 2 {
 		p.qualified = append(p.qualified, &columnName{e.sql, parts})
 	}

@@ -1,7 +1,9 @@
 package sparksql
 
 import (
+	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
 )
 
@@ -132,11 +134,48 @@ func (p *parser) plainLike(c *call) *expr {
 
 // plainSplit splits without a regular expression where the pattern is only text.
 func (p *parser) plainSplit(c *call) *expr {
-	if len(c.args) != 2 || !c.args[1].constant {
+	if len(c.args) < 2 || !c.args[1].constant {
 		return nil
 	}
-	if tree, err := syntax.Parse(c.args[1].value, syntax.Perl); err == nil && tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
+	if matchesNothing(c.args[1].value) && c.args[1].value != "" {
+		p.fail(c.args[1].at, "a pattern that can match no text is not supported in split").WithHint(`to split at a bar, write '\\|'`)
+	}
+	if tree, err := syntax.Parse(c.args[1].value, syntax.Perl); err == nil && tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 && len(c.args) == 2 {
 		return p.apply(c.at, "_plain_split", c.args[0], text(string(tree.Rune)))
+	}
+	return nil
+}
+
+// matchesNothing reports whether a pattern can match the empty text after other text. Java counts
+// such a match right after another, and RE2 does not.
+func matchesNothing(pattern string) bool {
+	translated, _ := javaPattern(pattern)
+	matches, _ := regexp.MatchString(`^x(?:`+translated+`)$`, "x")
+	return matches && strings.ContainsAny(pattern, "*?|{")
+}
+
+// checkPattern deals with the differences from Java that depend on what a constant pattern is for.
+func (p *parser) checkPattern(c *call) *expr {
+	if len(c.args) < 2 || !c.args[1].constant || p.dialect == Trino {
+		return nil
+	}
+	pattern, last := c.args[1], c.args[len(c.args)-1]
+	translated, _ := javaPattern(pattern.value)
+	tree, err := syntax.Parse(translated, syntax.Perl)
+	if err != nil || len(c.args) != 3 && c.name != "rlike" {
+		return nil
+	}
+	group, _ := strconv.Atoi(last.value)
+	switch {
+	case strings.HasPrefix(c.name, "regexp_extract") && group > tree.MaxCap():
+		p.fail(pattern.at, "this pattern has no group %d", group).WithHint("the group 0 is the whole match")
+	case c.name == "regexp_extract_all" && matchesNothing(pattern.value),
+		c.name == "regexp_replace" && matchesNothing(pattern.value) && strings.Trim(last.value, "$123456789") != "":
+		p.fail(pattern.at, "a pattern that can match no text is not supported here").WithHint("write + for *")
+	case (c.name == "rlike" || c.name == "regexp_extract" && group > 0) && strings.HasSuffix(pattern.value, "$") &&
+		!strings.HasSuffix(pattern.value, `\$`):
+		// Java's $ also matches before a last line end.
+		c.args = []*expr{c.args[0], text(strings.TrimSuffix(pattern.value, "$") + `\r?\n?$`), last}[:len(c.args)]
 	}
 	return nil
 }

@@ -19,6 +19,12 @@ type scope struct {
 	sorting  bool     // inside an expression of ORDER BY, and outside aggregates
 
 	generator bool // the select list has one
+
+	streams streams
+	step    string // something that the SELECT does which needs all rows at once
+
+	timeWindow *expr
+	windowUses []*columnName
 }
 
 // star is a * whose SQL is written when its SELECT has been read.
@@ -40,7 +46,7 @@ func (p *parser) selection() *fragment {
 	case !p.accept("select"):
 		p.scope.items = []*expr{p.newStar(at, nil, true)}
 	case p.acceptOne("distinct", "all") == "distinct":
-		head = cat("SELECT DISTINCT ")
+		head, p.scope.step = cat("SELECT DISTINCT "), "DISTINCT"
 		fallthrough
 	default:
 		p.scope.items = slices.Concat(list(p, p.selectItem)...)
@@ -48,8 +54,13 @@ func (p *parser) selection() *fragment {
 	if from == nil && p.sees("from") {
 		from = p.from()
 	}
-	return cat(head, mapped(p.scope.items, p.column), from, p.condition("where"), p.groupBy(), p.condition("having"),
-		p.windowsAndQualify()).from(at)
+	where, groups := p.condition("where"), p.groupBy()
+	if window := p.scope.timeWindow; window != nil && where != nil { // a row without a time is in no window
+		where = cat(where, " AND ", window, " IS NOT NULL")
+	} else if window != nil {
+		where = cat("\nWHERE ", window, " IS NOT NULL")
+	}
+	return cat(head, mapped(p.scope.items, p.column), from, where, groups, p.condition("having"), p.windowsAndQualify()).from(at)
 }
 
 func (p *parser) condition(keyword string) *fragment {
@@ -150,6 +161,8 @@ func dotted(parts []string) string { return strings.Join(mapped(parts, sqlscan.Q
 
 // closeScope asks for _metadata where the SELECT uses it, and writes the stars.
 func (p *parser) closeScope() {
+	p.scope.streams.need(p.scope.step)
+	p.bindTimeWindow()
 	for _, t := range p.scope.tables {
 		t.Metadata = t.isFiles() && slices.ContainsFunc(p.scope.metadata, t.answersTo)
 	}
@@ -188,6 +201,7 @@ func (p *parser) groupBy() *fragment {
 	if !p.accept("group", "by") {
 		return nil
 	}
+	p.scope.step = "an aggregate"
 	var keys *fragment
 	if p.sees("all") && !p.peek(1).Is("(") {
 		p.next++

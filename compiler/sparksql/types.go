@@ -17,6 +17,7 @@ type dataType struct {
 	sql    string  // as the engine spells it
 	label  string  // as Spark spells it
 	fields []field // of a struct; an array has its element, and a map its key and value
+	scale  int     // of a decimal
 }
 
 type field struct {
@@ -105,7 +106,7 @@ func (p *parser) decimal(at int) dataType {
 		p.fail(at, "a DECIMAL has 1 to %d digits, and a scale no greater", maxPrecision)
 	}
 	sql := decimalType(sizes[0], sizes[1])
-	return dataType{kind: decimalKind, sql: sql, label: sql}
+	return dataType{kind: decimalKind, sql: sql, label: sql, scale: sizes[1]}
 }
 
 func (p *parser) nestedType(at int, name string) dataType {
@@ -122,7 +123,10 @@ func (p *parser) nestedType(at int, name string) dataType {
 	}
 	p.expect(",")
 	second := p.dataType()
-	return dataType{mapKind, "MAP(" + first.sql + ", " + second.sql + ")", "MAP<" + first.label + ", " + second.label + ">", []field{{"", first}, {"", second}}}
+	return dataType{
+		kind: mapKind, sql: "MAP(" + first.sql + ", " + second.sql + ")",
+		label: "MAP<" + first.label + ", " + second.label + ">", fields: []field{{"", first}, {"", second}},
+	}
 }
 
 func (p *parser) structType(at int) dataType {
@@ -144,7 +148,7 @@ func (p *parser) structType(at int) dataType {
 	keyword := [...]string{DuckDB: "STRUCT(", Trino: "ROW("}[p.dialect]
 	sql := mapped(fields, func(f field) string { return quote(f.name) + " " + f.sql })
 	label := mapped(fields, func(f field) string { return f.name + ": " + f.label })
-	return dataType{structKind, keyword + strings.Join(sql, ", ") + ")", "STRUCT<" + strings.Join(label, ", ") + ">", fields}
+	return dataType{kind: structKind, sql: keyword + strings.Join(sql, ", ") + ")", label: "STRUCT<" + strings.Join(label, ", ") + ">", fields: fields}
 }
 
 // schema reads a list of columns, or a nested type.
