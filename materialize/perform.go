@@ -11,6 +11,9 @@ import (
 
 // perform runs one task, and returns the name of the node that failed in it, if one did.
 func (r *Runner) perform(ctx context.Context, t *task) (failed string) {
+	if r.FollowUp && !r.hasNews(t) {
+		return ""
+	}
 	var results []*graph.Result
 	report := func(more ...*graph.Result) {
 		if isPostponed(ctx) {
@@ -40,7 +43,9 @@ func (r *Runner) perform(ctx context.Context, t *task) (failed string) {
 			r.skipTask(&task{tests: t.tests}, t.node.Name+" failed")
 		}
 	default:
-		report(r.build(ctx, t.node, t.tests)...)
+		if built := r.build(ctx, t.node, t.tests); !r.FollowUp || r.stir(t, built) {
+			report(built...)
+		}
 	}
 	if blocker := firstBlocker(results); blocker != nil {
 		return blocker.Node.Name

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/materialize/engine"
 	"xform/materialize/history"
@@ -24,6 +25,7 @@ type recorder struct {
 	Recording
 	journal *history.Journal
 	logged  bool
+	begun   bool // a follow-up begins at its first news
 	// killed is the run before this one, if it never reached the event log.
 	killed *history.Run
 }
@@ -34,13 +36,17 @@ func (r *Runner) startRecording() {
 		return
 	}
 	c := &recorder{Recording: *r.Recording}
-	if c.Journal != "" {
-		r.Recording.Run.Selected = len(r.Selected)
+	if r.recorder = c; !r.FollowUp {
+		c.begin()
+	}
+}
+
+func (c *recorder) begin() {
+	if c.begun = true; c.Journal != "" {
 		c.killed = history.Killed(c.Journal)
 		c.journal, _ = history.StartJournal(c.Journal) // a folder that cannot be written is reported with the artifacts
-		c.journal.Add(history.Entry{Began: &r.Recording.Run})
+		c.journal.Add(history.Entry{Began: new(c.Run)})
 	}
-	r.recorder = c
 }
 
 func (c *recorder) observe(event Event) {
@@ -49,6 +55,9 @@ func (c *recorder) observe(event Event) {
 	case event.Started != nil:
 		c.journal.Add(history.Entry{Started: event.Started.ID})
 	case event.Finished != nil:
+		if !c.begun && !Idle([]*graph.Result{event.Finished}) {
+			c.begin()
+		}
 		node := history.Of(event.Finished, c.Redact)
 		c.Run.Nodes = append(c.Run.Nodes, node)
 		c.journal.Add(history.Entry{Finished: &node})
@@ -69,7 +78,7 @@ func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
 // record ends the run's record. failure is what stopped the run as a whole.
 func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) error {
 	c, database := r.recorder, r.engine.Database()
-	if c == nil {
+	if c == nil || !c.begun && failure == nil {
 		return nil
 	}
 	if failure != nil {

@@ -48,6 +48,9 @@ type Options struct {
 	FileCache string
 	// QuietFiles is how long a file must stay as it is before a stream reads it.
 	QuietFiles time.Duration
+	// FollowUp runs only the streaming tables, and what comes after those that take new rows.
+	// Where none does, it reports and records nothing.
+	FollowUp bool
 
 	// EventTime bounds what microbatch models build; either end may be zero.
 	EventTime graph.Batch
@@ -101,6 +104,7 @@ type Runner struct {
 	recorder *recorder
 
 	recentRows recentRows
+	stirred    sync.Map // the tasks that a follow-up has reason to run
 
 	parentKeys testsuite.ParentKeys
 	files      landing.Cache

@@ -19,7 +19,7 @@ import (
 func buildCommand() command {
 	return command{
 		name: "build", summary: "build seeds, models and snapshots, and publish each only if its tests pass", argument: folderArgument,
-		example: "xform build --select +orders", flags: modelFlags(storeFailuresFlag()),
+		example: "xform build --select +orders", flags: modelFlags(append(continuousFlags(), storeFailuresFlag())...),
 		run: func(s *session) error {
 			return s.build(graph.Seed, graph.Model, graph.Snapshot, graph.Test, graph.UnitTest, graph.Exposure, graph.SavedQuery)
 		},
@@ -95,10 +95,13 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 	if runner.Alerts, err = s.alerts(); err != nil {
 		return err
 	}
+	if err := s.asPass(runner); err != nil {
+		return err
+	}
 	stop := s.encodeMeanwhile(nodes)
 	results, err := runner.Build(s.ctx)
 	stop()
-	if len(results) == 0 && err != nil {
+	if len(results) == 0 && err != nil || runner.FollowUp && materialize.Idle(results) {
 		return err
 	}
 	results = s.supervision.withSettled(results)

@@ -37,6 +37,8 @@ func (s *session) work() func(*session) error {
 	switch {
 	case s.given[supervise.Flag]:
 		return supervised(s.command.run)
+	case s.args.on("continuous"):
+		return buildContinuously
 	case s.supervises():
 		return superviseOnce
 	}
@@ -45,7 +47,7 @@ func (s *session) work() func(*session) error {
 
 // supervises reports whether the session leaves its command to other processes.
 func (s *session) supervises() bool {
-	return !s.given[supervise.Flag] && (s.args.on("notify") || s.args.on("retries"))
+	return !s.given[supervise.Flag] && !s.args.on("continuous") && (s.args.on("notify") || s.args.on("retries"))
 }
 
 // The retries of a delivery. Nobody waits for a scheduler, and an outage that failed a run may
@@ -74,18 +76,24 @@ func superviseOnce(s *session) error {
 }
 
 // job returns the session's own command line as a job.
-func (s *session) job() (supervise.Job, error) {
-	job := supervise.Job{Arguments: os.Args[1:], Retries: s.args.number("retries"), Wait: project.DefaultRetryWait, Retrying: s.reportRetry}
+func (s *session) job() (job supervise.Job, err error) {
+	job = supervise.Job{Arguments: os.Args[1:], Retries: s.args.number("retries"), Retrying: s.reportRetry}
 	if job.Retries < 0 || job.Retries > project.MaxRetries {
 		return job, fmt.Errorf("--retries must be from 0 to %d", project.MaxRetries)
 	}
-	if wait := s.args.text("retry_wait"); wait != "" {
-		var ok bool
-		if job.Wait, ok = project.ParseDuration(wait); !ok {
-			return job, fmt.Errorf("--retry-wait must be a duration such as 30s, not '%s'", wait)
-		}
+	job.Wait, err = s.duration("retry-wait", project.DefaultRetryWait)
+	return job, err
+}
+
+func (s *session) duration(name string, fallback time.Duration) (time.Duration, error) {
+	given := s.args.text(flag{name: name}.argumentKey())
+	if given == "" {
+		return fallback, nil
 	}
-	return job, nil
+	if length, ok := project.ParseDuration(given); ok {
+		return length, nil
+	}
+	return 0, fmt.Errorf("--%s must be a duration such as 30s, not '%s'", name, given)
 }
 
 func (s *session) reportRetry(failed *history.Run, wait time.Duration) {

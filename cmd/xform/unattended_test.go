@@ -277,7 +277,10 @@ func TestScheduler(t *testing.T) {
 	f.write("xform.yml", "name: [")
 	p.await("Ended often: error", 2)
 	f.write("models/a.sql", "{{ config(materialized='table') }} select {{ var('n') }} + 1 as id", "xform.yml", hookSettings+often)
-	p.until("a recovery", func() bool { messages, _ := in.read(); return strings.Contains(fmt.Sprint(messages), "often recovered") })
+	p.until("a recovery", func() bool {
+		messages, _ := in.read()
+		return strings.Contains(fmt.Sprint(messages), "often recovered")
+	})
 	f.has(fmt.Sprint(f.query("from a")), "[8]")
 
 	f.write("models/b.sql", "{{ config(materialized='table') }} {{ log('endless', info=true) }} select sum(i) from range(1000000000000) t(i)")

@@ -4,6 +4,8 @@ package history
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,6 +75,8 @@ type Node struct {
 	Tallies   []graph.Tally `json:"expectations,omitempty"`
 	// HeldBack marks a model whose only fault is that a test did not pass.
 	HeldBack bool `json:"held_back,omitempty"`
+	// Folders is where on this machine its streams find new files.
+	Folders []string `json:"folders,omitempty"`
 	// Left is the batches still to build, of a microbatch model that committed some.
 	Left []graph.Batch `json:"left,omitempty"`
 	Fault
@@ -90,6 +94,11 @@ func Of(result *graph.Result, redact func(string) string) Node {
 		n.Relation = node.Relation.String()
 	}
 	n.HeldBack = node.Builds() && result.Status == graph.Error && result.Err == nil
+	for _, input := range result.Streams {
+		if folder := localFolder(input); folder != "" {
+			n.Folders = append(n.Folders, folder)
+		}
+	}
 	if len(result.Done) > 0 {
 		n.Left = result.Left
 	}
@@ -106,6 +115,25 @@ func Of(result *graph.Result, redact func(string) string) Node {
 		}
 	}
 	return n
+}
+
+// localFolder returns the nearest folder that holds all of an input's files, or "".
+func localFolder(input graph.Input) (path string) {
+	if input.Files != nil {
+		path = input.Files.Path
+	} else if input.Delta != nil {
+		path = input.Delta.Path
+	}
+	for ; filepath.IsAbs(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil {
+			if info.IsDir() {
+				return path
+			}
+		} else if !strings.ContainsAny(path, "*?[{") {
+			break
+		}
+	}
+	return ""
 }
 
 // FaultOf returns the record of an error.

@@ -47,7 +47,7 @@ func About(name string, run *history.Run, failedBefore bool) Alert {
 	if run.Attempt > 0 {
 		tally += fmt.Sprintf(" (attempt %d)", run.Attempt+1)
 	}
-	lines := append(Problems(run), tally+".")
+	lines := append(problems(run), tally+".")
 	if run.ID != "" {
 		lines = append(lines, fmt.Sprintf("Run %.8s of `xform %s`, started %s.", run.ID, run.Command, run.Started.UTC().Format("2006-01-02 15:04:05 UTC")))
 	}
@@ -55,8 +55,22 @@ func About(name string, run *history.Run, failedBefore bool) Alert {
 	return a
 }
 
-// Problems lists what failed, then what warned, a line for each.
-func Problems(run *history.Run) (lines []string) {
+// Troubled names what failed or warned in a run, in an order that does not depend on timing.
+func Troubled(run *history.Run) (names []string) {
+	if run.Summary != "" {
+		names = append(names, run.Where+run.Summary)
+	}
+	for _, node := range run.Nodes {
+		if node.Status.Failed() || node.Status == graph.Warn {
+			names = append(names, node.ID+" "+string(node.Status))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// problems lists what failed, then what warned, a line for each.
+func problems(run *history.Run) (lines []string) {
 	if run.Summary != "" {
 		lines = append(lines, describe("ERROR", run.Fault))
 	}
