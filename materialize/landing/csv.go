@@ -70,8 +70,33 @@ func (r *reader) readHeader() (isData bool, err error) {
 	var isHeader bool
 	if r.layout.names, isHeader = r.columnNames(names); isHeader {
 		r.layout.header = string(bytes.TrimRight(raw, "\r\n"))
+		if r.mode != permissive && names[0] != "" && r.filledCells() == 1 {
+			r.title = r.rows.Pos()
+		}
 	}
 	return !isHeader, nil
+}
+
+func (r *reader) filledCells() (count int) {
+	for i := range r.rows.Len() {
+		if len(r.rows.Cell(i)) > 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// checkTitle refuses a header of one name above a first row that reads like the real header, or
+// like a second comment. Taken for a header, it would give a stream wrong columns for good.
+func (r *reader) checkTitle() error {
+	title := r.title
+	if r.title = (diag.Pos{}); !title.Known() {
+		return nil
+	}
+	if first := r.rows.Cell(0); len(first) > 0 && (r.filledCells() > 1 && !isDigit(first[0]) || first[0] == '#' && r.layout.header[0] == '#') {
+		return diag.Errorf(title, "this line looks like a title, not like the header").WithHint("remove it, or pass over it with the option skipRows or comment")
+	}
+	return nil
 }
 
 // columnNames names the columns of a file from the cells of its first row.
@@ -124,6 +149,7 @@ func (r *reader) readCSV(text io.Reader, decoded bool, visit func(*record) error
 	dialect.Decoded, dialect.Backslash, dialect.Delimiter = decoded, r.file.backslash, r.layout.delimiter
 	r.rows.Reset(text, r.file.location, dialect)
 	waiting := false
+	r.title = diag.Pos{}
 	if r.layout.names == nil {
 		if waiting, err = r.readHeader(); err != nil {
 			return err
@@ -141,6 +167,9 @@ func (r *reader) readCSV(text io.Reader, decoded bool, visit func(*record) error
 				r.layout.lineEnd = r.rows.LineEnd()
 				return err
 			}
+		}
+		if err := r.checkTitle(); err != nil {
+			return err
 		}
 		raw, line := r.rows.Raw()
 		r.layout.longest = max(r.layout.longest, len(raw))

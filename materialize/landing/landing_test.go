@@ -197,6 +197,8 @@ func TestErrors(t *testing.T) {
 		want  string
 	}{
 		{files{"a.csv": "a,b\n1,2\n3,\"x\n4,5\n"}, nil, "a.csv:3:3: this quote is not closed"},
+		{files{"a.csv": "Sales,,\n\nid,name,day\n1,2,3\n"}, nil, "a.csv:1:1: this line looks like a title"},
+		{files{"a.csv": "# Exported\n# by us\nid,name\n"}, nil, "looks like a title"},
 		{files{"a.csv": "a,b\n1,2,3\n"}, settings{"mode": "FAILFAST"}, "a.csv:2:1: expected 2 values in the row, found 3"},
 		{files{"a.csv": "a\n1\nx\n"}, settings{"schema": "a INT"}, `a.csv:3:1: column a: "x" cannot be read as INT`},
 		{files{"a.csv": "a\n\x95\x5c\n"}, nil, "a.csv:2:1: this line is not valid UTF-8"},

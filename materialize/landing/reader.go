@@ -30,6 +30,7 @@ type reader struct {
 	record   record
 	rows     seed.Rows
 	json     jsonRecords
+	title    diag.Pos // of a header that may be none
 	onHeader func(names []string)
 }
 
