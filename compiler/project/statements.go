@@ -75,6 +75,9 @@ func (r *reader) extensionStatements(extensions *yamldoc.Node) (statements []dia
 		} else if repository != "" {
 			from = " from " + sqlscan.QuoteString(repository)
 		}
+		if strings.EqualFold(name, "delta") {
+			continue // xform reads Delta tables itself
+		}
 		if !slices.Contains(linkedIn, strings.ToLower(name)) {
 			statements = append(statements, diag.Generated("install "+sqlscan.QuoteString(name)+from, extension.Pos()))
 		}
