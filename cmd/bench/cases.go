@@ -101,6 +101,7 @@ func workloads() []workload {
 		{"text-keys", func(s sizes) *project { return heavy(max(1, s.rows/2), true) }, []step{cold("dbt", "replay")}},
 		{"incremental", incremental, merges},
 		{"landed", landed, merges},
+		streamedWorkload(),
 		pipelineWorkload(),
 		deltaWorkload(),
 		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),

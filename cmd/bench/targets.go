@@ -43,6 +43,7 @@ func targets() []target {
 		faster("merge", "incremental", "merge", "dbt", 2),
 		itself("merge", "landed", "merge", "full-refresh", "full refresh", 90, 0),
 		faster("merge", "landed", "merge", "dbt", 2),
+		itself("new file", "streamed", "append", "full-refresh", "full refresh", 90, 0),
 		faster("three layers", "pipeline", "cold", "spark", 10),
 		itself("reading, growth", "delta", "read", "read-tenth", "a tenth of the commits", 0, 12),
 		faster("compile", "scale", "compile", "dbt2", 10),
