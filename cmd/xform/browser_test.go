@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -64,9 +65,17 @@ func (t tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	t.check(chromedp.Do(ctx, steps...))
 }
 
+// press sends each character with its key, as a keyboard does, so that the page can take it for a shortcut.
 func (t tab) press(keys ...string) {
-	for _, key := range keys {
-		t.do(chromedp.KeyEvent(key))
+	for _, key := range strings.Join(keys, "") {
+		events := kb.Encode(key)
+		if len(events) == 3 {
+			events[0].Text, events = events[1].Text, slices.Delete(events, 1, 2)
+		}
+		for _, event := range events {
+			_, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, *event)
+			t.check(err)
+		}
 	}
 }
 

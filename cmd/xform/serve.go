@@ -117,7 +117,7 @@ const journalInterval = 200 * time.Millisecond
 func (w *workbench) followBuilds(ctx context.Context) {
 	var seen os.FileInfo
 	for live, first := false, true; ctx.Err() == nil; first = false {
-		journal := w.journalFile()
+		journal := w.latest().journalFile()
 		if info, err := os.Stat(journal); err == nil && (live || seen == nil || !info.ModTime().Equal(seen.ModTime()) || info.Size() != seen.Size()) {
 			if runs, _ := history.ReadJournal(journal); len(runs) > 0 {
 				last := runs[len(runs)-1]

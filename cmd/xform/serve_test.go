@@ -195,14 +195,27 @@ func TestWorkbench(t *testing.T) {
 	step("a build wins over a preview", func() {
 		s.save("models/new/draft.sql", "select count(*) from range(1000000000000000) where hash(range) = 1 -- endless")
 		s.shows("endless")
-		answer := make(chan string, 1)
-		go func() { answer <- s.preview("model.shop.draft", site.FromQuery) }()
-		for len(answer) == 0 {
-			s.xform("run", "--force", "--select", "orders")
-		}
-		if got := <-answer; !strings.Contains(got, "another command is using the database") {
-			s.Errorf("the preview ended with %s", got)
-		}
+		s.eventually(func() string {
+			answer := make(chan string, 1)
+			go func() { answer <- s.preview("model.shop.draft", site.FromQuery) }()
+			for len(answer) == 0 {
+				s.xform("run", "--force", "--select", "orders")
+			}
+			return <-answer
+		}, "another command is using the database")
+	})
+
+	step("a save wins over a preview", func() {
+		s.eventually(func() string {
+			answer := make(chan string, 1)
+			go func() { answer <- s.preview("model.shop.draft", site.FromQuery) }()
+			for len(answer) == 0 {
+				mark := fmt.Sprint("-- saved at ", time.Now().UnixNano())
+				s.save("models/new/other.sql", "select 1 "+mark)
+				s.shows(mark)
+			}
+			return <-answer
+		}, "have changed")
 	})
 }
 

@@ -24,11 +24,8 @@ import (
 )
 
 const (
-	// lockPatience is how long the workbench waits for a database that another program has.
-	lockPatience = time.Second
 	// retryAfter is how soon it looks again at what a locked database kept from it.
-	retryAfter   = 5 * time.Second
-	previewLimit = time.Minute
+	retryAfter = 5 * time.Second
 	// quickAnalysis is the number of nodes up to which a save is shown only once it is checked.
 	quickAnalysis = 300
 )
@@ -38,7 +35,6 @@ const (
 type workbench struct {
 	origin *session
 	server *site.Server
-	stale  chan struct{}
 	ready  chan struct{} // closed once there is a page
 	// turn is held while the database may be open. The locks of one process are not counted, so
 	// closing one of two openings would unlock the other.
@@ -47,12 +43,16 @@ type workbench struct {
 	mu       sync.Mutex
 	shown    site.Input
 	compiled *session // the latest that has a graph
+	// current ends, through abandon, when what is shown becomes outdated.
+	current  context.Context
 	abandon  context.CancelFunc
+	postpone context.CancelCauseFunc // the analysis under way
 }
 
 func newWorkbench(s *session, address *net.TCPAddr) *workbench {
 	w := &workbench{
-		origin: s, compiled: s, stale: make(chan struct{}, 1), ready: make(chan struct{}), turn: make(chan struct{}, 1), abandon: func() {},
+		origin: s, compiled: s, ready: make(chan struct{}), turn: make(chan struct{}, 1),
+		current: s.ctx, abandon: func() {}, postpone: func(error) {},
 		shown: site.Input{Project: s.project, Version: version, Workbench: true, Plots: &site.Plots{}},
 	}
 	w.server = site.NewServer(address, w.preview)
@@ -74,8 +74,6 @@ func (w *workbench) latest() *session {
 	return w.compiled
 }
 
-func (w *workbench) journalFile() string { return w.latest().journalFile() }
-
 func (w *workbench) publish(change func(*site.Input)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -88,32 +86,36 @@ func (w *workbench) publish(change func(*site.Input)) {
 	}
 }
 
-// outdate abandons the refresh under way, and asks for another.
+// outdate abandons the work under way, so that a refresh begins.
 func (w *workbench) outdate() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.abandon()
-	select {
-	case w.stale <- struct{}{}:
-	default:
-	}
 }
 
 func (w *workbench) keepCurrent(ctx context.Context) {
 	for ctx.Err() == nil {
-		attempt, cancel := context.WithCancel(ctx)
+		current, abandon := context.WithCancel(ctx)
 		w.mu.Lock()
-		w.abandon = cancel
+		w.current, w.abandon = current, abandon
 		w.mu.Unlock()
-		var retry <-chan time.Time
-		if !w.refresh(attempt) {
-			retry = time.After(retryAfter)
+		if !w.refresh(current) {
+			w.awaitDatabase(current)
+			abandon()
 		}
-		cancel()
+		<-current.Done()
+	}
+}
+
+func (w *workbench) awaitDatabase(ctx context.Context) {
+	for {
 		select {
-		case <-w.stale:
-		case <-retry:
 		case <-ctx.Done():
+			return
+		case <-time.After(retryAfter):
+		}
+		if w.read(ctx, w.latest(), false, func(s *session) error { return s.readForSite(&site.Input{}, nil) }) == nil {
+			return
 		}
 	}
 }
@@ -164,9 +166,9 @@ func (w *workbench) refresh(ctx context.Context) (complete bool) {
 		in.Compiled = slices.DeleteFunc(in.Compiled, func(result *graph.Result) bool { return in.SawRows[result.Node] })
 	}
 	interim()
-	checked := w.read(ctx, s, busy != nil, func(reader *session) error { return reader.checkForSite(&in, documented) })
+	checked := w.analyse(ctx, s, busy != nil, func(reader *session) error { return reader.checkForSite(&in, documented) })
 	interim()
-	traced := w.read(ctx, s, busy != nil, func(reader *session) error {
+	traced := w.analyse(ctx, s, busy != nil, func(reader *session) error {
 		earlier := in.Lineage
 		if reader.traceForSite(&in, documented); reader.ctx.Err() != nil {
 			in.Lineage = earlier
@@ -174,7 +176,7 @@ func (w *workbench) refresh(ctx context.Context) (complete bool) {
 		return nil
 	})
 	show()
-	return errors.Join(busy, checked, traced) == nil
+	return busy == nil && !errors.Is(errors.Join(checked, traced), duckdb.ErrWanted)
 }
 
 // checkForSite adds the errors that `xform check` finds.
@@ -190,76 +192,4 @@ func (s *session) checkForSite(in *site.Input, nodes []*graph.Node) error {
 		}
 	}
 	return err
-}
-
-// read gives do a session of a compiled project that cannot write, and with detached one that sees
-// empty databases. It stops do when a build wants the database.
-func (w *workbench) read(ctx context.Context, compiled *session, detached bool, do func(*session) error) error {
-	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	if !detached {
-		var stop context.CancelFunc
-		ctx, stop = duckdb.GiveWay(ctx, compiled.project.Target)
-		defer stop()
-	}
-	s := w.fork(ctx)
-	if err := s.load(false); err != nil {
-		return compiled.project.RedactError(err)
-	}
-	s.program, s.project.Target = compiled.program, duckdb.ReadOnly(s.project.Target, detached)
-	err := s.open()
-	if err == nil {
-		err = do(s)
-	}
-	if err = errors.Join(err, s.closeDatabase()); ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-// open opens the database, or soon gives up.
-func (s *session) open() error {
-	conn, err := s.connect()
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	ctx, cancel := context.WithTimeout(s.ctx, lockPatience)
-	defer cancel()
-	if _, err = conn.Run(ctx, diag.Plain("select 1")); err != nil && ctx.Err() != nil {
-		return duckdb.ErrWanted
-	}
-	return err
-}
-
-func (w *workbench) preview(ctx context.Context, id, way string) site.Preview {
-	compiled := w.latest()
-	var node *graph.Node
-	if compiled.program != nil {
-		node = compiled.program.Graph.Node(id)
-	}
-	var rows *graph.Rows
-	err := errors.New("there are no such rows to show")
-	if node != nil && slices.Contains(site.Previews(node), way) {
-		ctx, cancel := context.WithTimeoutCause(ctx, previewLimit, diag.Errorf(diag.Pos{}, "the query takes over a minute").WithHint("`xform show` waits for it"))
-		defer cancel()
-		err = w.read(ctx, compiled, false, func(s *session) error {
-			runner, err := s.runner([]*graph.Node{node}, nil)
-			if err == nil {
-				rows, err = runner.Preview(s.ctx, node, way == site.FromStored, site.PreviewRows+1)
-			}
-			return err
-		})
-	}
-	if errors.Is(err, duckdb.ErrWanted) {
-		err = diag.Warnf(diag.Pos{}, "%s", err).WithHint("the rows are read again when a build ends")
-	}
-	if err != nil {
-		return site.Preview{Problems: site.Problems(err, compiled.project.Redact)}
-	}
-	return site.NewPreview(rows, compiled.project.Redact)
 }

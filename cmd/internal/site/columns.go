@@ -87,9 +87,12 @@ func (b *builder) origins(refs []lineage.Ref) (origins [][2]string) {
 	return origins
 }
 
-// reason returns why a node has no lineage. An engine's error may quote a line of a file.
+// isEngines reports the text of an engine's error, which may quote a value or a line of a file.
+func isEngines(text string) bool { return strings.Contains(text, " Error") }
+
+// reason returns why a node has no lineage.
 func (b *builder) reason(text string) string {
-	if strings.Contains(text, " Error") && !b.Workbench {
+	if isEngines(text) && !b.Workbench {
 		text = history.FaultOf(errors.New(text), b.secrets.mask).Summary
 	}
 	return b.secrets.maskRendered(nil, text)

@@ -35,7 +35,7 @@ func (b *builder) addProblems() {
 		var own diag.List
 		own.Add(result.Err)
 		for _, message := range own {
-			if b.SawRows[result.Node] && !b.Workbench {
+			if (b.SawRows[result.Node] || isEngines(message.Text)) && !b.Workbench {
 				message = &diag.Message{Pos: message.Pos, Text: history.FaultOf(message, b.secrets.mask).Summary}
 			}
 			all, owners[message] = append(all, message), result.Node
