@@ -239,7 +239,7 @@ notifications:
 const hungry = `{{ config(materialized='table') }}
 select len(list(md5(i::text))) as n from range((select n from read_csv('hunger', header = false, columns = {n: bigint}))) t(i)`
 
-const smallProfile = "shop:\n  target: dev\n  outputs:\n    dev: {type: duckdb, path: shop.duckdb, threads: 1, config_options: {memory_limit: 48MB, temp_directory: ''}}\n"
+const smallProfile = "shop:\n  target: dev\n  outputs:\n    dev: {type: duckdb, path: shop.duckdb, threads: 1, config_options: {memory_limit: 96MB, temp_directory: ''}}\n"
 
 func TestRetriesOnlyWhatMayPass(t *testing.T) {
 	t.Parallel()
