@@ -129,6 +129,7 @@ class Canvas {
   settle() {
     if (this.element.clientWidth === 0) return;
     if (!this.moved) this.fit();
+    if (!this.moved && this.chosen < 0 && this.cards.length > 0 && this.cards.length <= 30) this.reveal(0);
     if (this.chosen >= 0) this.reveal(this.chosen);
   }
 
@@ -143,7 +144,7 @@ class Canvas {
   /** Brings a card into view, large enough to read. @param {number} place */
   reveal(place) {
     const { width, height } = this.element.getBoundingClientRect(), box = this.layout.boxes[place], { x, y } = this.camera;
-    const scale = this.camera.scale < 0.55 ? 0.8 : this.camera.scale, left = x + box.x * scale, middle = y + box.y * scale;
+    const scale = this.camera.scale < 0.5 ? 0.8 : this.camera.scale, left = x + box.x * scale, middle = y + box.y * scale;
     if (scale !== this.camera.scale || left < 0 || left + box.width * scale > width || middle < 70 || middle > height - 40) {
       const within = (/** @type {number} */ at, /** @type {number} */ room, /** @type {number} */ size, /** @type {number} */ margin) =>
         (size < room - 2 * margin ? (room - size) / 2 : Math.min(margin, Math.max(room - size - margin, at)));

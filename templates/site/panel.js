@@ -30,7 +30,7 @@ function showPanel() {
       html("a", { href: hrefTo({ tab: key }), "aria-current": key === current[0], "data-key": `tab ${key}` }, title, key === "tests" && html("small", {}, String(checks))))),
     content);
   if (scrolled !== undefined) content.scrollTop = scrolled;
-  else content.querySelector(".faulty, .start, .column.open")?.scrollIntoView({ block: "center" });
+  else content.querySelector(".faulty, .start, .column.open")?.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {MouseEvent} event */
@@ -122,7 +122,7 @@ function expectationRow({ name, condition, action, passed, failed = 0 }) {
   const share = html(`i.${toneOf(status)}`);
   share.style.width = `max(3px, ${100 * failed / total}%)`;
   return html("div.expectation", {},
-    html("div.check", {}, mark(status), html("bdi", {}, name), html("span.chip", {}, action),
+    html("div.check", {}, mark(status), html("bdi", {}, name), html("span.chip", {}, action === "fail" ? "stops the run" : action + "s"),
       html("small", {}, passed === undefined ? "not run" : `${formatNumber(failed)} of ${count(total, "row")} failed`)),
     html("code", {}, condition), total > 0 && html("div.meter", {}, failed > 0 && share));
 }

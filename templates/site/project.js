@@ -96,7 +96,7 @@ function iconOf(node) {
   if (["seed", "source", "snapshot"].includes(node.kind)) return node.kind;
   if (node.kind !== "model") return ["analysis", "operation"].includes(node.kind) ? "code" : "chart";
   const form = formOf(node).split(" ")[0];
-  if (form === "script" || form === "table" && node.file?.endsWith(".py")) return "code";
+  if (form === "script" || form === "Python") return "code";
   return ["view", "incremental", "ephemeral", "streaming"].includes(form) ? form : "table";
 }
 

@@ -76,13 +76,14 @@ function chartCard(chart) {
   for (const series of [".first", ".second"]) {
     plot.querySelectorAll(series).forEach((bar, i) => {
       if (i >= runs.length) return bar.remove();
-      if (chart.statuses?.[i]) bar.classList.add("toned", toneOf(chart.statuses[i]));
+      const status = chart.failed ? (series === ".first" ? "pass" : "fail") : chart.statuses?.[i];
+      if (status && (chart.failed || toneOf(status) !== "good")) bar.classList.add(toneOf(status));
       bar.append(svg("title", {}, described[i]));
     });
   }
   return html("figure.box", {}, html("figcaption", {}, html("bdi", {}, chart.title), html("strong", {}, said(runs.length - 1))),
     fill(plot, { role: "img", "aria-label": described.join("; ") }, []),
-    html("footer", {}, html("span", {}, formatTime(runs[0].started)), html("span", {}, runs.length > 1 ? `${runs.length} runs, to ${formatTime(runs[runs.length - 1].started)}` : "1 run")));
+    html("footer", {}, `${count(runs.length, "run")} since ${formatTime(runs[0].started)}`));
 }
 
 function historyView() {

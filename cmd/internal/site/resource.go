@@ -9,6 +9,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/selector"
+	"xform/compiler/sqlscan"
 	"xform/compiler/value"
 	"xform/materialize"
 	"xform/materialize/bind"
@@ -75,7 +76,7 @@ func (b *builder) describe(node *graph.Node) *resource {
 		r.Parents = append(r.Parents, b.Graph.Index(parent))
 	}
 	if node.Kind == graph.Model {
-		r.Form = strings.ReplaceAll(string(node.Config.Materialized), "_", " ")
+		r.Form = formOf(node)
 	}
 	if isStored(node) && node.Location == "" {
 		r.Relation = b.secrets.mask(node.Relation.String())
@@ -86,7 +87,7 @@ func (b *builder) describe(node *graph.Node) *resource {
 		}
 	}
 	for _, e := range node.Config.Expectations {
-		r.Expectations = append(r.Expectations, expectation{Name: e.Name, Condition: mask(e.Condition.Body), Action: e.Action})
+		r.Expectations = append(r.Expectations, expectation{Name: e.Name, Condition: mask(asWritten(e)), Action: e.Action})
 	}
 	if node.Check != nil {
 		r.Subject, r.Column = node.Check.Subject, mask(testedColumn(node))
@@ -98,6 +99,42 @@ func (b *builder) describe(node *graph.Node) *resource {
 	}
 	b.addSource(r, node.Pos)
 	return r
+}
+
+func formOf(model *graph.Node) string {
+	form := strings.ReplaceAll(string(model.Config.Materialized), "_", " ")
+	if model.Delta() != nil {
+		form = "Delta table"
+	} else if external := model.Config.External; external != nil {
+		form = external.Format + " file"
+	}
+	if isPython(model) {
+		return "Python " + form
+	}
+	return form
+}
+
+// asWritten returns an expectation's condition as an EXPECT clause has it, before its translation
+// for the engine.
+func asWritten(e graph.Expectation) string {
+	if !e.Pos.Known() || strings.Contains(e.Pos.File.Text, e.Condition.Body) {
+		return e.Condition.Body
+	}
+	text := e.Pos.File.Text[min(e.Pos.Offset, len(e.Pos.File.Text)):]
+	var last sqlscan.Token
+	start, depth := 0, 0
+	for token := range sqlscan.SparkTokens(text) {
+		if depth == 0 && token.Is("(") {
+			if start = token.End(); !last.Is("expect") {
+				break
+			}
+		}
+		if depth += token.Nesting(); depth == 0 && start > 0 {
+			return strings.TrimSpace(text[start:token.Start])
+		}
+		last = token
+	}
+	return e.Condition.Body
 }
 
 func isStored(node *graph.Node) bool {
@@ -165,7 +202,6 @@ func properties(node *graph.Node) [][2]string {
 	add(config.Contract, "Contract", "enforced")
 	add(node.Access == "public" || node.Access == "private", "Access", node.Access)
 	add(node.Check != nil && node.Check.WarnOnly, "Severity", "warn")
-	add(node.Kind == graph.Model && isPython(node), "Language", "Python")
 	add(true, "Location", node.Location)
 	if quarantine, kept := node.Quarantine(); kept {
 		add(true, "Quarantine", quarantine.String())
