@@ -229,7 +229,7 @@ func TestErrors(t *testing.T) {
 func TestParquet(t *testing.T) {
 	conn, folder := connect(t), t.TempDir()
 	for name, query := range map[string]string{
-		"a":       "1 as id, 'x' as v, {'p': 1} as s, timestamptz '2024-01-02 03:00:00+00' as t",
+		"a":       "1::utinyint as id, 'x' as v, {'p': 1} as s, timestamptz '2024-01-02 03:00:00+00' as t",
 		"k=1/[b]": "3000000000 as id, 'y' as \"V\", {'p': 2, 'q': 'z'} as s",
 	} {
 		must(t, os.MkdirAll(folder+"/k=1", 0o777))
@@ -239,7 +239,7 @@ func TestParquet(t *testing.T) {
 	for want, given := range map[string]settings{
 		`id BIGINT; v VARCHAR; s STRUCT(p INTEGER, q VARCHAR); t TIMESTAMP; k INTEGER; R / 1 x {'p': 1, 'q': NULL} 2024-01-02 03:00:00 - - / 3000000000 - {'p': 2, 'q': z} - 1 {"V":"y","_file_path":"k=1/[b].parquet"}`: nil,
 		`id INTEGER; k INTEGER; r VARCHAR / - 1 {"id":3000000000,"V":"y","s":{"p":2,"q":"z"},"_file_path":"k=1/[b].parquet"}`:                                                                                            {"schema": "id INT", "rescuedDataColumn": "r", "path": "k=*"},
-		"a value of the column id cannot be read as INT": {"schema": "id INT"},
+		"k=1/[b].parquet: a value of the column id cannot be read as INT":                                                                                                                                                {"schema": "id INT"},
 	} {
 		if got, _ := whole(t, conn, folder, given); !strings.Contains(got, want) {
 			t.Errorf("got %s\nwant %s", got, want)

@@ -42,6 +42,8 @@ func (b *batch) surveyParquet(ctx context.Context) error {
 	if err != nil {
 		return b.explain(err)
 	}
+	// Spark has no unsigned types, and its TIMESTAMP is a TIMESTAMP that holds UTC.
+	sparkTypes := map[string]string{"UTINYINT": "SMALLINT", "USMALLINT": "INTEGER", "UINTEGER": "BIGINT", "UBIGINT": "DECIMAL(20,0)", "TIMESTAMPTZ": "TIMESTAMP"}
 	groups := map[any]*parquetGroup{}
 	for _, row := range schemas.Values {
 		group, index := groups[row[1]], row[0].(int)
@@ -69,8 +71,8 @@ func (b *batch) surveyParquet(ctx context.Context) error {
 		group.fields = parseFields(fields)
 		found := slices.Clone(group.fields)
 		for i, f := range found {
-			if f.base == "TIMESTAMPTZ" { // Spark's TIMESTAMP is a TIMESTAMP that holds UTC
-				found[i].dataType = simple("TIMESTAMP")
+			if usual := sparkTypes[f.base]; usual != "" {
+				found[i].dataType = parseType(usual)
 			}
 		}
 		b.found = mergedFields(b.found, found)
@@ -107,6 +109,7 @@ func (b *batch) stageParquet(context.Context) (reads []string, err error) {
 	for _, group := range b.groups {
 		list, used := make([]string, len(b.columns)), make([]bool, len(group.fields))
 		var rescues []string
+		refuses := false
 		rescue := func(f field, condition string) {
 			rescues = append(rescues, fmt.Sprintf("case when %s then %s || to_json(s.%s) || ',' end",
 				condition, sqlscan.QuoteString(string(appendQuoted(nil, f.name))+":"), sqlscan.QuoteName(f.name)))
@@ -124,7 +127,8 @@ func (b *batch) stageParquet(context.Context) (reads []string, err error) {
 				rescue(group.fields[at], misfit)
 				value = fmt.Sprintf("case when not (%s) then %s end", misfit, value)
 			default:
-				value = fmt.Sprintf("case when %s then error(concat(s.%s, %s)) else %s end", misfit, fileKey,
+				refuses = true
+				value = fmt.Sprintf("case when %s then error(concat(p.path, %s)) else %s end", misfit,
 					sqlscan.QuoteString(": a value of the column "+column.name+" cannot be read as "+column.sql), value)
 			}
 			list[i] = value + " as " + sqlscan.QuoteName(column.name)
@@ -137,6 +141,8 @@ func (b *batch) stageParquet(context.Context) (reads []string, err error) {
 		rescued, from := "cast(null as VARCHAR)", fmt.Sprintf("read_parquet(%s, hive_partitioning = false, filename = '%s') as s", pattern(b.home, group.folder), fileKey)
 		if len(rescues) > 0 {
 			rescued = "'{' || nullif(concat(" + strings.Join(rescues, ", ") + `), '') || '"_file_path":' || to_json(p.path) || '}'`
+		}
+		if len(rescues) > 0 || refuses {
 			paths, err := b.stagePaths(group)
 			if err != nil {
 				return nil, err

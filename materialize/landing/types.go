@@ -122,6 +122,7 @@ func (t *dataType) bits() int {
 // merged returns a type that holds the values of both.
 func merged(a, b *dataType) *dataType {
 	floats := func(t *dataType) bool { return t.base == "DOUBLE" || t.base == "FLOAT" }
+	numeric := func(t *dataType) bool { return floats(t) || t.bits() > 0 || t.base == "DECIMAL" }
 	times := func(t *dataType) bool { return t.base == "DATE" || strings.HasPrefix(t.base, "TIMESTAMP") }
 	switch {
 	case a.sql == b.sql || b.base == `"NULL"`:
@@ -130,8 +131,12 @@ func merged(a, b *dataType) *dataType {
 		return b
 	case a.bits() > 0 && b.bits() > 0:
 		return slices.MaxFunc([]*dataType{a, b}, func(a, b *dataType) int { return a.bits() - b.bits() })
-	case (floats(a) || a.bits() > 0) && (floats(b) || b.bits() > 0):
+	case floats(a) && numeric(b) || numeric(a) && floats(b):
 		return simple("DOUBLE")
+	case a.base == "DECIMAL" && b.bits() > 0:
+		return merged(a, parseType("DECIMAL(19,0)"))
+	case a.bits() > 0 && b.base == "DECIMAL":
+		return merged(b, a)
 	case a.base == "DECIMAL" && b.base == "DECIMAL":
 		scale := max(a.scale, b.scale)
 		return parseType("DECIMAL(" + strconv.Itoa(min(38, scale+max(a.precision-a.scale, b.precision-b.scale))) + "," + strconv.Itoa(scale) + ")")
