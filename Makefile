@@ -2,6 +2,8 @@ GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 SEAWEEDFS_VERSION := 4.18
 WEED ?= .tools/seaweedfs-$(SEAWEEDFS_VERSION)/bin/weed
+TYPESCRIPT_VERSION := 7.0.2
+TSC ?= .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
 # The Python of the tests, with the packages of requirements-test.txt. Another may be named.
 XFORM_TEST_PYTHON ?= $(CURDIR)/.tools/python/bin/python
@@ -10,7 +12,7 @@ export XFORM_TEST_PYTHON
 # Property tests draw the same cases each time, unless another seed is given.
 export RAPID_SEED ?= 1
 
-.PHONY: build test test-s3 test-python lint bench stress install clean
+.PHONY: build test test-site test-s3 test-python lint bench stress install clean
 
 build:
 	go build -o bin/xform ./cmd/xform
@@ -26,7 +28,12 @@ test-python: $(XFORM_TEST_PYTHON)
 test-s3: $(WEED)
 	materialize/storage/s3test/serve $(WEED) go test -count=1 -run S3 ./materialize/... ./cmd/xform
 
-lint: $(GOLANGCI_LINT)
+# The tests that drive the site in Chromium, which must be on PATH, have the build tag "browser".
+test-site:
+	go test -tags browser -run '^TestBrowser' ./cmd/xform
+
+lint: $(GOLANGCI_LINT) $(TSC)
+	$(TSC) --checkJs --project templates/site
 	$(GOLANGCI_LINT) run
 
 # Prints the speed targets as Markdown, and keeps them in .bench/report.md.
@@ -56,3 +63,6 @@ $(CURDIR)/.tools/python/bin/python: .tools/python/installed ;
 
 .tools/seaweedfs-%/bin/weed:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/seaweedfs-$*" --channel conda-forge seaweedfs=$*
+
+.tools/typescript-%/node_modules/.bin/tsc:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/typescript-$* typescript@$*

@@ -103,6 +103,7 @@ func workloads() []workload {
 		{"landed", landed, merges},
 		streamedWorkload(),
 		pipelineWorkload(),
+		docsWorkload(),
 		deltaWorkload(),
 		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
