@@ -114,7 +114,7 @@ func (a *auditor) rebuild(ctx context.Context, aside graph.Relation) (within str
 			batches = append(batches, &ranges[i])
 		}
 		if a.EventTime != (graph.Batch{}) {
-			within = graph.Batch{Start: ranges[0].Start, End: ranges[len(ranges)-1].End}.Filter(config.EventTime)
+			within = graph.Batch{Start: ranges[0].Start, End: ranges[len(ranges)-1].End}.Filter(config.EventTime, a.traits().TimeType)
 		}
 	}
 	session := &readOnly{Session: a.conn, local: true}

@@ -37,7 +37,7 @@ func (r *Runner) build(ctx context.Context, node *graph.Node, tests []*graph.Nod
 	b := &build{Runner: r, node: node, tests: tests, result: r.start(node)}
 	err := r.withConn(ctx, func(conn engine.Conn) error {
 		b.conn = conn
-		return b.run(ctx)
+		return b.runAgainIfOvertaken(ctx)
 	})
 	conclude(ctx, b.result, err)
 	if b.verdicts == nil {

@@ -98,6 +98,10 @@ func (c deferringConn) Run(ctx context.Context, statement diag.Text) (*graph.Row
 	return rows, c.explain(ctx, statement, err)
 }
 
+func (c deferringConn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
+	return c.explain(ctx, change.Statement(c.Syntax()), c.Conn.Apply(ctx, change, wrote))
+}
+
 func (c deferringConn) Describe(ctx context.Context, query diag.Text) ([]graph.Field, error) {
 	fields, err := c.Conn.Describe(ctx, query)
 	return fields, c.explain(ctx, query, err)

@@ -35,8 +35,8 @@ func (r *Runner) perform(ctx context.Context, t *task) (failed string) {
 		report(r.testPublished(ctx, t.tests)...)
 	case !t.node.Builds():
 		report(&graph.Result{Node: t.node, Status: graph.NoOp, Message: "NO-OP"})
-	case t.node.Kind == graph.Snapshot:
-		// Its source moves on, so a version that is held back would be lost.
+	case t.node.Kind == graph.Snapshot || !r.staged(t.node):
+		// A snapshot's source moves on, so a version that is held back would be lost.
 		if report(r.build(ctx, t.node, nil)...); firstBlocker(results) == nil {
 			report(r.testPublished(ctx, t.tests)...)
 		} else {

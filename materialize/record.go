@@ -107,6 +107,7 @@ func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) er
 	if err := history.Write(ctx, conn, database, &c.Run); err != nil {
 		return err
 	}
+	defer conn.Compact(ctx, history.Table(database), "")
 	return history.Prune(ctx, conn, database, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs)
 }
 

@@ -5,7 +5,6 @@ package materialize
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -26,7 +25,7 @@ type Options struct {
 	Graph      *graph.Graph
 	Selected   []*graph.Node // in the graph's order
 	Invocation project.Invocation
-	Workers    int // 0: one for each core
+	Workers    int // 0: as many as suit the engine
 
 	// Gate holds a node back until its selected tests have passed. Without it tests run after
 	// everything that they read is published, and block nothing.
@@ -124,13 +123,15 @@ func New(target engine.Engine, options Options) *Runner {
 	r := &Runner{Options: options, engine: target, stop: func(error) {}}
 	r.files.Folder = options.FileCache
 	if r.Workers <= 0 {
-		r.Workers = runtime.GOMAXPROCS(0)
+		r.Workers = Workers(target, 0)
 	}
 	r.run = &graph.Run{
 		Graph: options.Graph,
 		Log:   func(level graph.LogLevel, text string) { r.emit(Event{Log: &Log{level, text}}) },
 		Warn:  r.warn,
 		Open:  r.open,
+
+		TimeType: r.traits().TimeType,
 	}
 	for _, node := range options.Selected {
 		r.run.Selected = append(r.run.Selected, node.ID)
@@ -248,8 +249,13 @@ func (r *Runner) openLedger(ctx context.Context) error {
 			databases = append(databases, database)
 		}
 	}
-	return r.withConn(ctx, func(conn engine.Conn) (err error) {
+	return r.withConn(ctx, func(conn engine.Conn) error {
+		written, err := r.readStamps(ctx, conn)
+		if err != nil {
+			return err
+		}
 		if r.ledger, err = ledger.Open(ctx, conn, databases); err == nil {
+			r.ledger.Expect(r.Invocation.ID, written)
 			err = r.openLog(ctx, conn)
 		}
 		return err

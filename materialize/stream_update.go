@@ -231,6 +231,9 @@ func (u *update) writeRows(ctx context.Context, query diag.Text, plan func(strat
 	if err := u.execute(ctx, plan(job)); err != nil {
 		return err
 	}
+	if err := u.conn.Stage(ctx); err != nil {
+		return err
+	}
 	if u.made = true; u.result.RowsAffected != nil {
 		u.rows += *u.result.RowsAffected
 	}

@@ -160,8 +160,9 @@ func (s *suite) mustTest(ctx context.Context, test *graph.Node, compiled diag.Te
 
 // prove marks the tests that are sure to pass.
 func (s *suite) prove(ctx context.Context, pending []*pendingTest) {
+	s.size.Remote = !s.traits().Embedded
 	proveSome(pending, func(test *graph.Node) bool { return s.added != "" && s.passedBefore[test] },
-		func(tests []*graph.Node) []bool { return testsuite.ProveAdded(ctx, s.scope, tests, s.added) })
+		func(tests []*graph.Node) []bool { return testsuite.ProveAdded(ctx, s.scope, tests, s.added, s.size) })
 	// Hooks aside, a relation is written once, before any test of another reads it.
 	parents := &s.parentKeys
 	if written, _ := s.engine.Writes().ByUsers(); written > 0 {
@@ -220,8 +221,7 @@ func (r *Runner) unitTest(ctx context.Context, test *graph.Node) *graph.Result {
 		scope.Empty = false
 		return testsuite.Unit(ctx, scope, func(name string, query diag.Text) (graph.Relation, error) {
 			table := r.engine.Syntax().Scratch(name)
-			_, err := conn.Run(ctx, r.engine.Syntax().CreateScratch(table, query))
-			return table, err
+			return table, conn.Mock(ctx, table, query)
 		}, result)
 	}))
 }

@@ -7,7 +7,6 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/materialize/engine"
-	"xform/materialize/seed"
 	"xform/materialize/strategy"
 	"xform/materialize/unchanged"
 )
@@ -44,7 +43,11 @@ func (t *transaction) run(ctx context.Context) error {
 }
 
 func (t *transaction) attempt(ctx context.Context) error {
-	candidate, err := t.conn.Begin(ctx, t.node.Relation)
+	target := t.node.Relation
+	if !t.staged(t.node) {
+		target.Name = ""
+	}
+	candidate, err := t.conn.Begin(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -63,6 +66,11 @@ func (t *transaction) attempt(ctx context.Context) error {
 	}
 	if err := t.checkAlerts(ctx, candidate.SQL(), t.scope.Batch == nil); err != nil {
 		return err
+	}
+	if len(t.tests) > 0 {
+		if err := t.conn.Stage(ctx); err != nil {
+			return err
+		}
 	}
 	if t.suite = t.newSuite(t.conn, t.tests); t.idle {
 		t.suite.results = nil // the table is as it was, so earlier verdicts may stand
@@ -112,8 +120,8 @@ func (t *transaction) attempt(ctx context.Context) error {
 }
 
 func (t *transaction) keepFailures(ctx context.Context) error {
-	if !t.node.Writes() {
-		return nil // which database a script writes is not known
+	if !t.node.Writes() || !t.traits().Transactions {
+		return nil // which database a script writes is not known, and without transactions nothing is saved
 	}
 	return t.suite.keepFailuresWithin(ctx, t.node.Relation.Database)
 }
@@ -165,27 +173,6 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 	return t.execute(ctx, strategy.For(job))
 }
 
-func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
-	table, err := seed.Read(ctx, t.node)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, table.Close()) }()
-	for _, warning := range table.Warnings {
-		if err := t.warn(warning); err != nil {
-			return err
-		}
-	}
-	job.Query = diag.Plain(table.Query())
-	if err := t.execute(ctx, strategy.For(job)); err != nil {
-		return table.Explain(err)
-	}
-	if loaded := t.result.RowsAffected; loaded != nil && *loaded+t.result.Dropped != table.Rows {
-		return diag.Errorf(t.node.Pos, "the seed has %d rows, but %d were loaded", table.Rows, *loaded).WithHint("if it was being written meanwhile, run again")
-	}
-	return nil
-}
-
 func (t *transaction) execute(ctx context.Context, plan strategy.Plan) error {
 	return execute(ctx, t.conn, plan, t.result)
 }
@@ -219,6 +206,12 @@ func executeStep(ctx context.Context, conn engine.Conn, step strategy.Step, resu
 	case step.Idle:
 		result.RowsAffected, result.Untouched = new(int), true
 		return nil, nil
+	case step.Change != nil:
+		return nil, conn.Apply(ctx, step.Change, func(rows int) {
+			if step.Writes {
+				result.RowsAffected = &rows
+			}
+		})
 	case step.SQL.Body == "":
 		return step.Then(nil)
 	case step.ThenFields != nil:

@@ -22,12 +22,14 @@ func Provable(test *graph.Node) bool {
 type Size struct {
 	Rows    int // -1 if not known
 	Counted bool
+	// Remote says that each statement is dear, and must be standard SQL.
+	Remote bool
 }
 
 // Prove checks the rules of Provable tests on one subject, and reports which of them hold. A test
 // whose rule does not is not yet failed: Judge decides. parents may be nil.
 func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node, size Size, parents *ParentKeys) []bool {
-	p := &prover{ctx: ctx, scope: scope, subject: scope.Graph.Node(tests[0].Check.Subject), parents: parents}
+	p := &prover{ctx: ctx, scope: scope, subject: scope.Graph.Node(tests[0].Check.Subject), parents: parents, remote: size.Remote}
 	rules, holds := make([]*graph.Rule, len(tests)), make([]bool, len(tests))
 	for i, test := range tests {
 		rules[i] = test.Check.Rule
@@ -40,7 +42,7 @@ func Prove(ctx context.Context, scope *graph.Scope, tests []*graph.Node, size Si
 	for i, rule := range rules {
 		switch {
 		case holds[i]:
-		case (size.Rows < 0 || size.Rows >= LargeRows) && (rule.Kind == graph.Unique || rule.Kind == graph.Relationship):
+		case !size.Remote && (size.Rows < 0 || size.Rows >= LargeRows) && (rule.Kind == graph.Unique || rule.Kind == graph.Relationship):
 			holds[i] = p.holdsLarge(rule)
 		default:
 			together, scanned = append(together, i), append(scanned, rule)
@@ -68,6 +70,7 @@ type prover struct {
 	scope   *graph.Scope
 	subject *graph.Node
 	parents *ParentKeys
+	remote  bool
 	failed  bool
 }
 
@@ -150,8 +153,12 @@ func (p *prover) violations(scope *graph.Scope, rule *graph.Rule) string {
 		return fmt.Sprintf("count(%s) - count(case when %[1]s in (%s) then 1 end)", columns[0], strings.Join(rule.Values, ", "))
 	case graph.Relationship:
 		parent := scope.Graph.Node(rule.Target)
-		return fmt.Sprintf("(select count(child_key) from (select %s as child_key from %s) as child anti join (select %s as parent_key from %s) as parent on child_key = parent_key)",
-			columns[0], scope.Ref(p.subject).SQL, p.columns(parent, []string{rule.Field})[0], scope.Ref(parent).SQL)
+		join, orphaned := "anti", ""
+		if p.remote {
+			join, orphaned = "left", " where parent_key is null"
+		}
+		return fmt.Sprintf("(select count(child_key) from (select %s as child_key from %s) as child %s join (select %s as parent_key from %s) as parent on child_key = parent_key%s)",
+			columns[0], scope.Ref(p.subject).SQL, join, p.columns(parent, []string{rule.Field})[0], scope.Ref(parent).SQL, orphaned)
 	}
 	return "count(case when not (" + strings.Join(rule.Values, "\n) or not (") + "\n) then 1 end)"
 }

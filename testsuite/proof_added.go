@@ -11,7 +11,7 @@ import (
 
 // ProveAdded is Prove for tests that passed on a table before it took the rows of added, which is
 // SQL after FROM. The table must have gained those rows whole, and may have lost any.
-func ProveAdded(ctx context.Context, scope *graph.Scope, tests []*graph.Node, added string) []bool {
+func ProveAdded(ctx context.Context, scope *graph.Scope, tests []*graph.Node, added string, size Size) []bool {
 	subject := scope.Graph.Node(tests[0].Check.Subject)
 	alone := *scope
 	alone.Resolve = func(target *graph.Node, usual graph.Reference) graph.Reference {
@@ -22,10 +22,10 @@ func ProveAdded(ctx context.Context, scope *graph.Scope, tests []*graph.Node, ad
 		}
 		return usual
 	}
-	whole, batch := &prover{ctx: ctx, scope: scope, subject: subject}, &prover{ctx: ctx, scope: &alone, subject: subject}
+	whole, batch := &prover{ctx: ctx, scope: scope, subject: subject}, &prover{ctx: ctx, scope: &alone, subject: subject, remote: size.Remote}
 	holds := make([]bool, len(tests))
 	// The added rows do not have the table's collations, so might compare otherwise than once stored.
-	if !whole.isZero("select count(*) from duckdb_tables() where (temporary or lower(table_name) = lower(%s)) and sql ilike '%%collate%%'", sqlscan.QuoteString(subject.Relation.Name)) {
+	if !size.Remote && !whole.isZero("select count(*) from duckdb_tables() where (temporary or lower(table_name) = lower(%s)) and sql ilike '%%collate%%'", sqlscan.QuoteString(subject.Relation.Name)) {
 		return holds
 	}
 	for i, test := range tests {

@@ -144,7 +144,7 @@ func literal(cell any) string {
 		for _, item := range cell.Items {
 			parts = append(parts, literal(item))
 		}
-		return "[" + strings.Join(parts, ", ") + "]"
+		return "array[" + strings.Join(parts, ", ") + "]"
 	case *value.Dict:
 		for key, item := range cell.All() {
 			parts = append(parts, sqlscan.QuoteString(value.Str(key))+": "+literal(item))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
@@ -134,8 +133,7 @@ func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (
 	}
 	a, workers := s.args, s.args.number("threads")
 	if workers == 0 {
-		// A profile's threads are a ceiling: more statements than cores only take turns.
-		workers = min(s.project.Target.Threads, runtime.GOMAXPROCS(0))
+		workers = materialize.Workers(database, s.project.Target.Threads)
 	}
 	return materialize.New(database, materialize.Options{
 		Graph: s.program.Graph, Selected: nodes, Invocation: s.invocation, Workers: workers, Defer: s.earlier.deferral, EventTime: window,

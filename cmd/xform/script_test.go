@@ -15,7 +15,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/project"
-	"xform/materialize/engine/duckdb"
+	"xform/materialize"
 )
 
 func TestMain(m *testing.M) {
@@ -51,7 +51,11 @@ func scriptsIn(folder string, variables map[string]string) testscript.Params {
 
 // queryFile runs a script on a database file and returns its rows as text.
 func queryFile(path, script string) ([]string, error) {
-	database := duckdb.New(project.Target{Path: path})
+	return queryTarget(project.Target{Path: path}, script)
+}
+
+func queryTarget(target project.Target, script string) ([]string, error) {
+	database := materialize.Open(target)
 	defer database.Close()
 	conn, err := database.Connect(context.Background())
 	if err != nil {

@@ -21,8 +21,8 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/compiler/value"
+	"xform/materialize"
 	"xform/materialize/engine"
-	"xform/materialize/engine/duckdb"
 )
 
 // session is one run of a command.
@@ -246,7 +246,7 @@ func (s *session) engine() (engine.Engine, error) {
 	if err == nil {
 		_, err = s.deferral() // it adds to what the target attaches
 	}
-	s.database = duckdb.New(s.project.Target)
+	s.database = materialize.Open(s.project.Target)
 	return s.database, err
 }
 

@@ -3,6 +3,7 @@ package graph
 import (
 	"time"
 
+	"xform/compiler/diag"
 	"xform/compiler/value"
 )
 
@@ -48,6 +49,10 @@ type Config struct {
 	PreHooks  []Hook
 	PostHooks []Hook
 	Indexes   []Index
+	// Properties are those of an Iceberg table, such as its partitioning.
+	Properties []Property `json:",omitempty"`
+	// InvokerRights has a view read its inputs as its reader, and not as its maker.
+	InvokerRights bool `json:",omitempty"`
 
 	// Contract demands exactly the declared columns and types, and enforces the constraints.
 	Contract    bool
@@ -64,6 +69,12 @@ type Config struct {
 type Hook struct {
 	Template      Template
 	InTransaction bool
+}
+
+// Property is a setting of a stored table.
+type Property struct {
+	Name, SQL string
+	Pos       diag.Pos `json:"-"`
 }
 
 // Index is an index on a table.

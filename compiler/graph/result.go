@@ -76,10 +76,11 @@ type Batch struct {
 
 // Filter returns the condition that keeps the rows of the batch. column may be an expression.
 // The offset is spelled out, so that the machine's zone moves no row to another batch.
-func (b Batch) Filter(column string) string {
+// timeType stands before each literal.
+func (b Batch) Filter(column, timeType string) string {
 	if sqlscan.IsReserved(column) || !strings.ContainsAny(column, `(".:+-`) && !sqlscan.IsPlainName(column) && !strings.Contains(column, "'") {
 		column = sqlscan.QuoteName(column)
 	}
 	const layout = "2006-01-02 15:04:05+00:00"
-	return fmt.Sprintf("%s >= '%s' and %[1]s < '%[3]s'", column, b.Start.UTC().Format(layout), b.End.UTC().Format(layout))
+	return fmt.Sprintf("%s >= %s'%s' and %[1]s < %[2]s'%[4]s'", column, timeType, b.Start.UTC().Format(layout), b.End.UTC().Format(layout))
 }

@@ -37,6 +37,8 @@ type BatchWriter interface {
 type Run struct {
 	Graph    *Graph
 	Selected []string // IDs
+	// TimeType is what the engine needs before a literal that is compared with times.
+	TimeType string
 	// Log shows a template's message. Debug messages are hidden by default.
 	Log func(level LogLevel, text string)
 	// Warn reports a warning, and returns it as an error under --warn-error.
@@ -123,7 +125,7 @@ func (s *Scope) narrowed(target *Node, reference Reference) Reference {
 		if s.Batch == nil || target.Config.EventTime == "" {
 			return reference
 		}
-		condition = s.Batch.Filter(target.Config.EventTime)
+		condition = s.Batch.Filter(target.Config.EventTime, s.TimeType)
 	}
 	reference.Whole, reference.SQL = reference.SQL, "(select * from "+reference.SQL+" where "+condition+")"
 	return reference

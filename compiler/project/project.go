@@ -95,8 +95,10 @@ type Package struct {
 type Target struct {
 	Name    string
 	Profile string
-	Type    string   // duckdb
+	Type    string   // duckdb or trino
 	Pos     diag.Pos // in profiles.yml, if there is one
+	// Cluster is set for a Trino target, whose Path is the coordinator's address.
+	Cluster *Cluster
 	// Path is absolute, or ":memory:", or a URL.
 	Path     string
 	Database string

@@ -255,6 +255,9 @@ func (p *Project) collectSecrets(output *yamldoc.Node) {
 		switch entry.Key {
 		case "secrets":
 			collect(entry.Value, func(key string) bool { return !isPublicSecretField(key) }, false)
+		case "http_headers":
+			collect(entry.Value, isSecretHeader, false)
+		case "client_private_key": // it names a file
 		case "attach": // its `secret` only names one
 			collect(entry.Value, func(key string) bool { return isCredential(key) && key != "secret" && key != "meta_secret" }, false)
 		default:

@@ -18,9 +18,12 @@ const inMemory = ":memory:"
 // readOutput fills in Target from a rendered entry of a profile's outputs.
 func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 	t := &p.Target
-	if kind := r.required(output, "type", "the target '"+t.Name+"'"); kind != t.Type {
+	if kind := r.required(output, "type", "the target '"+t.Name+"'"); kind == "trino" {
+		p.readCluster(r, output)
+		return
+	} else if kind != t.Type {
 		if !output.Get("type").IsNull() {
-			r.refuse(output.Get("type").Pos(), "targets of type '"+kind+"'").hint("add a target with `type: duckdb` and choose it with --target")
+			r.refuse(output.Get("type").Pos(), "targets of type '"+kind+"'").hint("add a target with `type: duckdb` or `type: trino` and choose it with --target")
 		}
 		return
 	}

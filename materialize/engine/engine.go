@@ -38,7 +38,10 @@ type Conn interface {
 	graph.Session
 	Witness
 	Follower
+	Stager
+	Stamper
 
+	Syntax() Syntax
 	// Run executes one of xform's own statements. A write gives its row count as its one value.
 	Run(ctx context.Context, statement diag.Text) (*graph.Rows, error)
 	// CreateSchemas makes sure that the schemas of the relations exist.
@@ -47,13 +50,13 @@ type Conn interface {
 	Native(ctx context.Context, database string) (bool, error)
 
 	// Begin starts the building of target, and returns the relation that holds its unpublished
-	// rows. Other connections see nothing until Commit.
+	// rows. Other connections see nothing of it, nor of any Change, until Commit.
 	Begin(ctx context.Context, target graph.Relation) (candidate graph.Relation, err error)
 	// Created tells the catalog of a relation that Run made.
 	Created(stored graph.Stored)
 	// Aborted reports whether an error has spoilt the open transaction.
 	Aborted(ctx context.Context) bool
-	// Commit publishes, and is not cut short by a cancelled context.
+	// Commit publishes. A cancelled context never leaves a relation half published.
 	Commit(ctx context.Context) error
 	// Rollback undoes the open transaction, if there is one.
 	Rollback()
@@ -67,24 +70,30 @@ type Conn interface {
 
 // Syntax writes the statements that engines spell differently.
 type Syntax interface {
+	Traits() Traits
 	// Scratch names a table that only one connection sees.
 	Scratch(name string) graph.Relation
 	CreateScratch(table graph.Relation, query diag.Text) diag.Text
 	ReplaceTable(table graph.Relation, query diag.Text) diag.Text
 	ReplaceView(view graph.Relation, query diag.Text) diag.Text
-	AlterType(table graph.Relation, column, sqlType string) string
 	// ListColumns gives every column in order, as: database, schema, relation, whether that is
 	// a view, its comment, the column's name, type and comment.
 	ListColumns() string
-	// Function classes a built-in function, by its name in lower case.
+	// Function classes a built-in function, by its name in lower case. One that is called through
+	// a qualifier has a dot before its name.
 	Function(name string) Function
-	// ListIndexes gives, for each index of a table, the statement that creates it.
+	// ListIndexes gives, for each index of a table, the statement that creates it. It is empty
+	// where there are no indexes.
 	ListIndexes(table graph.Relation) string
 	// UseUTC makes UTC the connection's time zone. It is empty where the target names a zone.
 	UseUTC() string
 	// Exact turns a row into one value, which equals another only if they are the same to the bit.
 	Exact(columns string) string
-	// Now is the transaction's time, without a zone.
+	// Same is true if two values are equal or both NULL. sqlType is theirs, if it is known.
+	Same(a, b, sqlType string) string
+	// MD5 gives the hash of a text in hexadecimal.
+	MD5(text string) string
+	// Now is the transaction's time.
 	Now() string
 	// WriteFile and ReadFiles store a table in the configured format, and read it back.
 	WriteFile(table graph.Relation, fields []graph.Field, path string, config *graph.ExternalConfig) string

@@ -11,8 +11,8 @@ import (
 
 // Witness is what a connection can say about whether a query's inputs have changed.
 type Witness interface {
-	// Named returns the relations of that name in any database and schema.
-	Named(ctx context.Context, name string) ([]graph.Stored, error)
+	// Named returns at least the relations that a dotted name may mean.
+	Named(ctx context.Context, name []string) ([]graph.Stored, error)
 	// Measure returns the size of a table, or ErrForeign.
 	Measure(ctx context.Context, table graph.Relation) (Size, error)
 	// Digest returns a hash of a table's columns and of its rows in order, or ErrForeign.

@@ -25,7 +25,11 @@ type Facts struct {
 }
 
 func (f *Facts) read(ctx context.Context, conn engine.Conn, database string) error {
-	rows, err := conn.Run(ctx, diag.Plain("select key, details from "+table(database, "facts")))
+	query := "select key, details from " + table(database, "facts")
+	if !conn.Syntax().Traits().Transactions {
+		query = fmt.Sprintf("select key, max_by(details, sequence) from %s group by key having max_by(details, sequence) <> ''", table(database, "facts"))
+	}
+	rows, err := conn.Run(ctx, diag.Plain(query))
 	if err != nil {
 		return err
 	}
@@ -75,10 +79,43 @@ func (f *Facts) Put(key string, fact any) {
 	f.changed[key] = f.changed[key] || exists
 }
 
-// save writes the changed facts inside conn's transaction. They travel as one string, which the
-// engine splits far faster than it would parse as many rows.
+// Facts travel as one string, which an engine splits far faster than it would parse as many rows.
+const between, within = "\x1e", "\x1f"
+
+func lines(joined string) string {
+	return fmt.Sprintf("unnest(split(%s, '%s')) as t(line)", sqlscan.QuoteString(joined), between)
+}
+
+func (f *Facts) insertion(joined, more string) string {
+	return fmt.Sprintf("insert into %s select split_part(line, '%s', 1), split_part(line, '%[2]s', 2)%[3]s from %[4]s", table(f.database, "facts"), within, more, lines(joined))
+}
+
+// append writes the changed facts after the earlier ones. One that is gone has no details.
+func (f *Facts) append(ctx context.Context, conn engine.Conn, sequence int) error {
+	var fresh []string
+	for key := range f.changed {
+		text := f.values[key]
+		if len(text) > maxStatement {
+			text = ""
+		}
+		if !strings.ContainsAny(key, between+within) {
+			fresh = append(fresh, key+within+text)
+		}
+	}
+	if f.database == "" || fresh == nil {
+		return nil
+	}
+	for _, joined := range inStatements(fresh, between) {
+		if err := runAll(ctx, conn, f.insertion(joined, fmt.Sprint(", ", sequence))); err != nil {
+			return err
+		}
+	}
+	compact(ctx, conn, relation(f.database, "facts"), "key", "true", "details = ''")
+	return nil
+}
+
+// save writes the changed facts inside conn's transaction.
 func (f *Facts) save(ctx context.Context, conn engine.Conn) error {
-	const between, within = "\x1e", "\x1f"
 	var old, fresh []string
 	for key, stored := range f.changed {
 		if stored {
@@ -88,16 +125,12 @@ func (f *Facts) save(ctx context.Context, conn engine.Conn) error {
 			fresh = append(fresh, key+within+text)
 		}
 	}
-	lines := func(all []string) string {
-		return fmt.Sprintf("unnest(split(%s, '%s')) as t(line)", sqlscan.QuoteString(strings.Join(all, between)), between)
-	}
 	var statements []string
 	if len(old) > 0 {
-		statements = append(statements, fmt.Sprintf("delete from %s where key in (select line from %s)", table(f.database, "facts"), lines(old)))
+		statements = append(statements, fmt.Sprintf("delete from %s where key in (select line from %s)", table(f.database, "facts"), lines(strings.Join(old, between))))
 	}
 	if len(fresh) > 0 {
-		statements = append(statements, fmt.Sprintf("insert into %s select split_part(line, '%s', 1), split_part(line, '%[2]s', 2) from %[3]s",
-			table(f.database, "facts"), within, lines(fresh)))
+		statements = append(statements, f.insertion(strings.Join(fresh, between), ""))
 	}
 	return runAll(ctx, conn, statements...)
 }

@@ -26,6 +26,13 @@ type Record struct {
 	// Invocation is the run that built it.
 	Invocation string `json:"-"`
 
+	// Receipt marks a row that is not final, and Listed is what a notice lists; see intent.go.
+	Receipt string      `json:"receipt,omitempty"`
+	Listed  [][2]string `json:"listed,omitempty"`
+	// Unsure says that a later build may have published the tables beside the relation, but not it.
+	Unsure   bool `json:"-"`
+	sequence int
+
 	// Logic is what built an incremental table's rows.
 	Logic *Logic `json:"logic,omitempty"`
 	// Trial marks a table that --empty created.
@@ -53,10 +60,26 @@ type Ledger struct {
 	records  map[graph.Relation]Record
 	sequence map[string]int // the last row's number, by folded database; absent where none is kept
 	stale    map[string]bool
+	intents  *intents // nil where the engine has transactions
 }
 
-func table(database, name string) string {
-	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: name}.SQL()
+func relation(database, name string) graph.Relation {
+	return graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: name}
+}
+
+func table(database, name string) string { return relation(database, name).SQL() }
+
+func (r Record) details() string {
+	text, _ := json.Marshal(r) // it is plain data
+	return string(text)
+}
+
+func emptyFor(conn engine.Conn) *Ledger {
+	l := Empty()
+	if !conn.Syntax().Traits().Transactions {
+		l.intents = newIntents()
+	}
+	return l
 }
 
 // Empty returns the ledger of a database that does not exist.
@@ -69,7 +92,7 @@ func Empty() *Ledger {
 
 // Read returns a database's ledger, for looking only. It is empty if the database has none.
 func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, error) {
-	l := Empty()
+	l := emptyFor(conn)
 	exists, err := l.read(ctx, conn, database)
 	if err == nil && exists {
 		err = l.Facts.read(ctx, conn, database)
@@ -80,7 +103,7 @@ func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, erro
 // Open reads the ledgers of the databases, creating those that are missing. The first database
 // is the target's own, which also holds the facts.
 func Open(ctx context.Context, conn engine.Conn, databases []string) (*Ledger, error) {
-	l := Empty()
+	l := emptyFor(conn)
 	for i, database := range databases {
 		native, err := conn.Native(ctx, database)
 		if err != nil {
@@ -105,35 +128,44 @@ func Open(ctx context.Context, conn engine.Conn, databases []string) (*Ledger, e
 	return l, nil
 }
 
+// create makes the format last, and takes what exists, since another run may be doing the same.
 func create(ctx context.Context, conn engine.Conn, database string) error {
-	format := graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: "format"}
-	if _, err := conn.Begin(ctx, format); err != nil {
+	if _, err := conn.Begin(ctx, relation(database, "")); err != nil {
 		return err
 	}
 	defer conn.Rollback()
+	factsOrder := ""
+	if !conn.Syntax().Traits().Transactions {
+		factsOrder = ", sequence bigint"
+	}
 	err := runAll(ctx, conn,
-		"create schema if not exists "+graph.Relation{Database: database, Schema: graph.LedgerSchema}.SQL(),
-		fmt.Sprintf("create table %s as select %d as version", format.SQL(), Format),
-		"create table "+table(database, "builds")+` (sequence bigint, schema_name varchar, relation_name varchar,
-			node_id varchar, materialized varchar, built_at timestamp, invocation_id varchar, details varchar)`,
-		"create table "+table(database, "facts")+" (key varchar, details varchar)")
+		"create schema if not exists "+relation(database, "").SQL(),
+		"create table if not exists "+table(database, "builds")+` (sequence bigint, schema_name varchar, relation_name varchar,
+			node_id varchar, materialized varchar, built_at timestamp(6), invocation_id varchar, details varchar)`,
+		"create table if not exists "+table(database, "facts")+" (key varchar, details varchar"+factsOrder+")",
+		fmt.Sprintf("create table if not exists %s as select %d as version", table(database, "format"), Format))
 	if err != nil {
 		return err
 	}
-	conn.Created(graph.Stored{Relation: format})
+	conn.Created(graph.Stored{Relation: relation(database, "format")})
 	return conn.Commit(ctx)
 }
 
 func (l *Ledger) read(ctx context.Context, conn engine.Conn, database string) (exists bool, err error) {
 	l.sequence[graph.FoldName(database)] = 0
-	format, err := conn.Lookup(ctx, graph.Relation{Database: database, Schema: graph.LedgerSchema, Name: "format"})
+	format, err := conn.Lookup(ctx, relation(database, "format"))
 	if format == nil {
 		return false, err
 	}
-	version, err := conn.Run(ctx, diag.Plain("select max(version) from "+format.Relation.SQL()))
+	clock := ""
+	if l.intents != nil {
+		clock = ", current_timestamp"
+	}
+	version, err := conn.Run(ctx, diag.Plain("select max(version)"+clock+" from "+format.Relation.SQL()))
 	if err != nil {
 		return true, err
 	}
+	asked := time.Now()
 	if found := version.Values[0][0]; found != Format {
 		return true, diag.Errorf(diag.Pos{}, "the ledger of the database %s has format %v, and this xform knows format %d", database, found, Format).
 			WithHint("a newer xform wrote it: upgrade xform; nothing was changed")
@@ -142,6 +174,7 @@ func (l *Ledger) read(ctx context.Context, conn engine.Conn, database string) (e
 	if err != nil {
 		return true, err
 	}
+	open := map[graph.Relation][]Record{}
 	for _, row := range rows.Values {
 		text := func(i int) string { return graph.CellText(row[i], "") }
 		record := Record{Relation: graph.Relation{Database: database, Schema: text(1), Name: text(2)}, Node: text(3), Materialized: graph.Materialization(text(4))}
@@ -150,10 +183,22 @@ func (l *Ledger) read(ctx context.Context, conn engine.Conn, database string) (e
 			return true, diag.Errorf(diag.Pos{}, "the ledger's record of %s is damaged: %v", record.Relation, err).
 				WithHint("delete its row from %s.builds", graph.LedgerSchema)
 		}
-		l.Committed(record)
-		l.sequence[graph.FoldName(database)], _ = row[0].(int)
+		record.sequence, _ = row[0].(int)
+		l.sequence[graph.FoldName(database)] = record.sequence
+		if key := record.Relation.Key(); record.Receipt != "" {
+			open[key] = append(open[key], record)
+		} else {
+			delete(open, key)
+			l.keep(record)
+		}
 	}
-	return true, nil
+	if l.intents == nil {
+		return true, nil
+	}
+	if now, isTime := version.Values[0][1].(time.Time); isTime {
+		l.intents.skew = now.Sub(asked)
+	}
+	return true, l.mend(ctx, conn, open)
 }
 
 // Get returns the record of a relation, or the zero record.
@@ -175,32 +220,63 @@ func (l *Ledger) HasDeltaViews() bool {
 	return false
 }
 
-// Write adds a record inside conn's open transaction. Rows are only ever appended there, so that
-// transactions cannot conflict over them.
-func (l *Ledger) Write(ctx context.Context, conn engine.Conn, record Record) error {
-	database := graph.FoldName(record.Relation.Database)
+// next returns the number for a new row, and whether the database keeps a ledger.
+func (l *Ledger) next(database string) (sequence int, kept bool) {
+	database = graph.FoldName(database)
 	l.mu.Lock()
-	sequence, kept := l.sequence[database]
-	if kept {
-		l.sequence[database]++
+	defer l.mu.Unlock()
+	if sequence, kept = l.sequence[database]; !kept {
+		return 0, false
 	}
-	l.mu.Unlock()
-	if !kept {
+	if sequence++; l.intents != nil {
+		sequence = max(sequence, int(time.Now().Add(l.intents.skew).UnixMicro()))
+	}
+	l.sequence[database] = sequence
+	return sequence, true
+}
+
+// Write adds a record inside conn's open transaction, which must commit next. Rows are only ever
+// appended there, so that transactions cannot conflict over them.
+func (l *Ledger) Write(ctx context.Context, conn engine.Conn, record Record) error {
+	var kept bool
+	if record.sequence, kept = l.next(record.Relation.Database); !kept {
 		return nil
+	} else if l.intents != nil {
+		return l.intend(ctx, conn, record)
 	}
-	details, err := json.Marshal(record)
-	if err != nil {
-		return err
+	return insert(ctx, conn, record.Relation.Database, record)
+}
+
+func insert(ctx context.Context, conn engine.Conn, database string, records ...Record) error {
+	q, rows := sqlscan.QuoteString, make([]string, len(records))
+	for i, record := range records {
+		key := record.Relation.Key()
+		rows[i] = fmt.Sprintf("(%d, %s, %s, %s, %s, timestamp %s, %s, %s)", record.sequence, q(key.Schema), q(key.Name), q(record.Node),
+			q(string(record.Materialized)), q(time.Now().UTC().Format("2006-01-02 15:04:05.000000")), q(record.Invocation), q(record.details()))
 	}
-	q, key := sqlscan.QuoteString, record.Relation.Key()
-	_, err = conn.Run(ctx, diag.Plain(fmt.Sprintf("insert into %s values (%d, %s, %s, %s, %s, %s, %s, %s)",
-		table(record.Relation.Database, "builds"), sequence+1, q(key.Schema), q(key.Name), q(record.Node), q(string(record.Materialized)),
-		q(time.Now().UTC().Format("2006-01-02 15:04:05.000000")), q(record.Invocation), q(string(details)))))
-	return err
+	for _, some := range inStatements(rows, ", ") {
+		if err := runAll(ctx, conn, "insert into "+table(database, "builds")+" values "+some); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Committed makes a written record the one that Get returns.
 func (l *Ledger) Committed(record Record) {
+	if l.intents != nil {
+		record.sequence, _ = l.next(record.Relation.Database)
+	}
+	l.keep(record)
+	if l.intents != nil && record.sequence > 0 {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.intents.unsettled, record.Relation.Key())
+		l.intents.confirmed[record.Relation.Key()] = record
+	}
+}
+
+func (l *Ledger) keep(record Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	key := record.Relation.Key()
@@ -215,6 +291,9 @@ func (l *Ledger) Committed(record Record) {
 // Close stores the facts, and deletes the rows that later ones have superseded. No other
 // transaction may be open.
 func (l *Ledger) Close(ctx context.Context, conn engine.Conn) error {
+	if l.intents != nil {
+		return l.confirm(ctx, conn)
+	}
 	for database := range l.stale {
 		compact := "delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)"
 		if err := runAll(ctx, conn, fmt.Sprintf(compact, table(database, "builds"))); err != nil {

@@ -86,9 +86,9 @@ func (t *Table) Query() string {
 		lineLimit, 4*lineLimit)
 }
 
-// Explain points DuckDB's failure to cast a value to its declared type at that value in the
+// Explain points an engine's failure to cast a value to its declared type at that value in the
 // file. It returns any other error as it is.
-func (t *Table) Explain(err error) error {
+func (t *Table) Explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -99,13 +99,12 @@ func (t *Table) Explain(err error) error {
 		}
 		reason, _, _ = strings.Cut(reason, "\n\nColumn "+field.Name)
 		pos, cell := t.find(i, reason)
-		message := diag.Errorf(pos, "column %s: '%s' cannot be read as %s", field.Name, cell, field.Type)
 		if cell == "" {
-			message = diag.Errorf(pos, "column %s cannot be read as %s: %s", field.Name, field.Type, reason)
+			return diag.Errorf(pos, "column %s cannot be read as %s: %s", field.Name, field.Type, reason).WithHint(miscastHint)
 		}
-		return message.WithHint("correct the value, or change the column's type under column_types")
+		return t.miscast(pos, i, cell)
 	}
-	return err
+	return t.explainSpelled(ctx, err)
 }
 
 // find returns the first cell of a column that DuckDB's reason quotes, or else the file's start.

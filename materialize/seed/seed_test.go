@@ -57,7 +57,7 @@ func load(conn engine.Conn, node *graph.Node) (table *seed.Table, cells [][]any,
 	}
 	defer func() { err = errors.Join(err, table.Close()) }()
 	if _, err := conn.Run(ctx, diag.Plain("create or replace table loaded as "+table.Query())); err != nil {
-		return table, nil, table.Explain(err)
+		return table, nil, table.Explain(context.Background(), err)
 	}
 	rows, err := conn.Run(ctx, diag.Plain("select columns(*)::varchar from loaded"))
 	if err != nil {

@@ -56,7 +56,10 @@ func (j Job) compareColumns(declared []graph.Column, wanted, actual []graph.Fiel
 		WithHint("cast in the query, or change the declared columns")
 }
 
-func (j Job) contractTable(query diag.Text, created *graph.Stored) Plan {
+func (j Job) contractTable(query diag.Text) Plan {
+	if !j.Syntax.Traits().Constraints {
+		return Plan{j.replace(j.asDeclared(query))}
+	}
 	var create diag.Builder
 	create.Plain("create or replace table ", j.Target.SQL(), " (")
 	fields := make([]graph.Field, len(j.Node.Columns))
@@ -79,7 +82,7 @@ func (j Job) contractTable(query diag.Text, created *graph.Stored) Plan {
 	create.Plain(")")
 	columns := list(fields, ", ", quoted)
 	insert := diag.Surround("insert into "+j.Target.SQL()+" ("+columns+") select "+columns+" from (\n", query, "\n)")
-	return Plan{{SQL: create.Text(), Creates: created}, {SQL: insert, Writes: true}}
+	return Plan{{SQL: create.Text(), Creates: &graph.Stored{Relation: j.Target}}, {SQL: insert, Writes: true}}
 }
 
 // constraintSQL leaves foreign keys out: declared, they would stop their table being replaced.
@@ -99,53 +102,4 @@ func constraintSQL(constraint graph.Constraint, columns string) string {
 		return "constraint " + sqlscan.QuoteName(constraint.Name) + " " + sql
 	}
 	return sql
-}
-
-// checkForeignKeys enforces a contract's foreign keys by query.
-func (j Job) checkForeignKeys() Plan {
-	if !j.Node.Config.Contract || j.Node.Config.Materialized == graph.View {
-		return nil
-	}
-	var plan Plan
-	for _, column := range j.Node.Columns {
-		for _, constraint := range column.Constraints {
-			constraint.Columns = []string{column.Name}
-			plan = append(plan, j.checkForeignKey(constraint)...)
-		}
-	}
-	for _, constraint := range j.Node.Config.Constraints {
-		plan = append(plan, j.checkForeignKey(constraint)...)
-	}
-	return plan
-}
-
-func (j Job) checkForeignKey(key graph.Constraint) Plan {
-	if key.Type != "foreign_key" {
-		return nil
-	}
-	name := func(column string) string {
-		if strings.HasPrefix(column, `"`) {
-			return column
-		}
-		return sqlscan.QuoteName(column)
-	}
-	parent, parentColumns := "", list(key.ToColumns, ", ", name)
-	if key.To != "" {
-		parent = j.Relation(key.To)
-	} else {
-		parent, parentColumns, _ = strings.Cut(key.Expression, "(")
-		parentColumns = strings.TrimSuffix(strings.TrimSpace(parentColumns), ")")
-	}
-	own := list(key.Columns, ", ", name)
-	if parentColumns == "" {
-		parentColumns = own
-	}
-	orphans := fmt.Sprintf("select * from (select %s from %s where %s except select %s from %s) as orphans limit 1", own, j.Target.SQL(),
-		list(key.Columns, " and ", func(column string) string { return name(column) + " is not null" }), parentColumns, parent)
-	return Plan{{SQL: diag.Generated(orphans, key.Pos), Then: func(rows *graph.Rows) (Plan, error) {
-		if len(rows.Values) == 0 {
-			return nil, nil
-		}
-		return nil, diag.Errorf(key.Pos, "the foreign key of %s is violated: %s is not in %s", j.Node.Name, showKey(key.Columns, rows.Values[0]), parent)
-	}}}
 }

@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
 	"xform/compiler/value"
+	"xform/materialize/engine"
 )
 
 // The names by which users' predicates know the table and the batch.
@@ -26,7 +28,7 @@ func (j Job) checkFirstKeys() Plan {
 		return nil
 	}
 	return describe(selectAll(j.Target), func(fields []graph.Field) (Plan, error) {
-		return j.refuseDoubled(newKey(config.UniqueKey, fields), j.Target.SQL(), doubledKeyHint), nil
+		return j.refuseDoubled(j.newKey(config.UniqueKey, fields), j.Target.SQL(), doubledKeyHint), nil
 	})
 }
 
@@ -35,7 +37,12 @@ func (j Job) batchOnly(query diag.Text) diag.Text {
 	if j.Batch == nil {
 		return query
 	}
-	return diag.Surround("select * from (\n", query, "\n) as batch where "+j.Batch.Filter(j.Node.Config.EventTime))
+	return diag.Surround("select * from (\n", query, "\n) as batch where "+j.inRange())
+}
+
+// inRange is true of the rows of the job's microbatch.
+func (j Job) inRange() string {
+	return j.Batch.Filter(j.Node.Config.EventTime, j.Syntax.Traits().TimeType)
 }
 
 func (j Job) increment() Plan {
@@ -51,13 +58,13 @@ func (j Job) increment() Plan {
 		case j.WriteBatch != nil:
 			return Plan{{Then: func(*graph.Rows) (Plan, error) { return nil, j.WriteBatch(rows.scratch, rows.fields) }}}
 		case strategy == graph.Microbatch:
-			return append(j.deleteWhere(j.Batch.Filter(config.EventTime), ""), j.insert(rows))
+			return append(j.remove(j.within(j.inRange())), j.insert(rows))
 		case strategy == graph.InsertOverwrite:
 			parts = config.Incremental.PartitionBy
 		case strategy == graph.Append || len(config.UniqueKey) == 0:
 			return Plan{j.insert(rows)}
 		case strategy == graph.Merge:
-			k := newKey(config.UniqueKey, rows.fields)
+			k := j.newKey(config.UniqueKey, rows.fields)
 			return join(j.refuseDoubled(k, rows.sql, doubledKeyHint), j.unlessRepeated(rows, parts, func() Plan {
 				return k.findNulls(rows.sql, func(k key) Plan { return j.merge(rows, k) })
 			}))
@@ -74,47 +81,43 @@ func (j Job) takesWhole(rows batch) bool {
 }
 
 func (j Job) insert(rows batch) Step {
-	columns := list(rows.fields, ", ", quoted)
-	return writing("insert into %s (%s) select %s from %s as r", j.Target.SQL(), columns, columns, rows.sql)
+	return j.counted(engine.Append{Target: j.Target, Fields: rows.fields, Rows: rows.sql})
+}
+
+func (j Job) remove(part engine.Part) Plan {
+	return Plan{{Change: engine.Remove{Target: j.Target, Part: part}}}
+}
+
+// revise must come before statements that update or delete rows, and covers all that they touch.
+func (j Job) revise(part engine.Part) Step {
+	return Step{Change: engine.Revise{Target: j.Target, Part: part}}
 }
 
 // deleteInsert replaces all stored rows of each key that the batch has.
 func (j Job) deleteInsert(rows batch, parts []string) Plan {
 	if len(parts) == 0 {
-		return append(j.deleteWhere("true", ""), j.insert(rows))
+		return append(j.remove(j.within("")), j.insert(rows))
 	}
-	return newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
-		return append(j.deleteWhere(j.inBatch(rows, k), j.deleteAlias()), j.insert(rows))
+	return j.newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
+		return append(j.remove(j.inBatch(rows.sql, k)), j.insert(rows))
 	})
 }
 
-// inBatch is true of the stored rows whose key the batch has. The batch's keys get names of
-// their own, so that a predicate's columns can only be the table's.
-func (j Job) inBatch(rows batch, k key) string {
-	columns := make([]string, len(k.parts))
-	for i := range columns {
-		columns[i] = fmt.Sprint("xform_key_", i)
-	}
-	return fmt.Sprintf("exists (select 1 from (select %s from %s as r) as batch_keys(%s) where %s)", k.over("r"), rows.sql,
-		strings.Join(columns, ", "), k.matchTo(j.deleteAlias(), func(i int) string { return "batch_keys." + columns[i] }))
-}
-
-// deleteAlias is the name by which the predicates know the table: one of dbt's, or its own.
-func (j Job) deleteAlias() string {
+// within is the stored rows that meet the user's predicates, and condition unless that is empty.
+func (j Job) within(condition string) engine.Part {
+	part := engine.Part{Where: strings.TrimPrefix(and(condition)+j.predicates(), " and ")}
 	if strings.Contains(j.predicates(), storedAlias) {
-		return storedAlias
+		part.Alias = storedAlias
 	}
-	return sqlscan.QuoteName(j.Target.Name)
+	return part
 }
 
-func (j Job) deleteWhere(condition, alias string) Plan {
-	if alias == "" {
-		alias = j.deleteAlias()
-	}
-	if alias == storedAlias {
-		return Plan{statement("delete from %s as %s where %s%s", j.Target.SQL(), alias, condition, j.predicates())}
-	}
-	return Plan{statement("delete from %s where %s%s", j.Target.SQL(), condition, j.predicates())}
+// inBatch is the stored rows that meet the user's predicates, and whose key one of rows has.
+func (j Job) inBatch(rows string, k key) engine.Part {
+	within := j.within("")
+	part := k.part(cmp.Or(within.Alias, sqlscan.QuoteName(j.Target.Name)), rows)
+	part.Where = within.Where
+	return part
 }
 
 // predicates returns the user's conditions, each after an AND, with one name for the table.
@@ -156,7 +159,11 @@ func (j Job) merge(rows batch, k key) Plan {
 	if len(assignments) > 0 {
 		update = fmt.Sprintf(" when matched%s then update set %s", and(config.UpdateCondition), strings.Join(assignments, ", "))
 	}
-	return Plan{writing("merge into %s as %s using %s as %s on %s%s%s when not matched%s then insert (%s) values (%s)",
+	touched := k.part(storedAlias, rows.sql)
+	if where := j.predicates(); !strings.Contains(strings.ToUpper(where), batchAlias) && sqlscan.Sources(where) == nil {
+		touched.Where = strings.TrimPrefix(where, " and ")
+	}
+	return Plan{j.revise(touched), writing("merge into %s as %s using %s as %s on %s%s%s when not matched%s then insert (%s) values (%s)",
 		j.Target.SQL(), storedAlias, rows.sql, batchAlias, k.match(storedAlias, batchAlias), j.predicates(), update, and(config.InsertCondition),
 		list(rows.fields, ", ", quoted), list(rows.fields, ", ", func(f graph.Field) string { return batchAlias + "." + quoted(f) }))}
 }

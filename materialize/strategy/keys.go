@@ -8,6 +8,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
 	"xform/compiler/value"
+	"xform/materialize/engine"
 )
 
 // keyParts splits keys given as "a, b" at their commas, unless the whole is a column's name.
@@ -59,11 +60,13 @@ type key struct {
 	// nullable marks the parts that may be NULL. The others are compared with "=", which lets
 	// the engine skip the stored rows outside the batch's range.
 	nullable []bool
+	syntax   engine.Syntax // needed only for nullable parts
 }
 
-func newKey(parts []string, fields []graph.Field) key {
+// newKey returns a key whose parts may all be NULL.
+func (j Job) newKey(parts []string, fields []graph.Field) key {
 	parts = keyParts(parts, fields)
-	return key{parts: parts, fields: fields, nullable: slices.Repeat([]bool{true}, len(parts))}
+	return key{parts: parts, fields: fields, nullable: slices.Repeat([]bool{true}, len(parts)), syntax: j.Syntax}
 }
 
 func (k key) over(alias string) string {
@@ -77,19 +80,37 @@ func (k key) match(left, right string) string {
 func (k key) matchTo(left string, right func(part int) string) string {
 	conditions := make([]string, len(k.parts))
 	for i, part := range k.parts {
-		operator := " = "
-		if k.nullable[i] {
-			operator = " is not distinct from "
+		own, sqlType := qualify(part, left, k.fields), ""
+		if at := graph.FindField(k.fields, unquoted(part)); at >= 0 {
+			sqlType = k.fields[at].Type
 		}
-		conditions[i] = qualify(part, left, k.fields) + operator + right(i)
+		if conditions[i] = own + " = " + right(i); k.nullable[i] {
+			conditions[i] = k.syntax.Same(own, right(i), sqlType)
+		}
 	}
 	return strings.Join(conditions, " and ")
+}
+
+// columns selects the key of each of rows, under the names that a Part gives its keys.
+func (k key) columns(alias, rows string) string {
+	columns := make([]string, len(k.parts))
+	for i, part := range k.parts {
+		columns[i] = qualify(part, alias, k.fields) + " as " + engine.KeyColumn(i)
+	}
+	return fmt.Sprintf("select %s from %s as %s", strings.Join(columns, ", "), rows, alias)
+}
+
+// part is the stored rows, called alias, whose key one of rows has.
+func (k key) part(alias, rows string) engine.Part {
+	return engine.Part{Alias: alias, Keys: k.columns("r", rows), Width: len(k.parts),
+		Match: k.matchTo(alias, func(i int) string { return engine.KeysAlias + "." + engine.KeyColumn(i) })}
 }
 
 // findNulls learns which parts are NULL somewhere in rows.
 func (k key) findNulls(rows string, then func(key) Plan) Plan {
 	counts := list(k.parts, ", ", func(part string) string { return "count(*) > count(" + qualify(part, "r", k.fields) + ")" })
 	return ask(fmt.Sprintf("select %s from %s as r", counts, rows), func(result *graph.Rows) (Plan, error) {
+		k.nullable = make([]bool, len(k.parts))
 		for i, cell := range result.Values[0] {
 			k.nullable[i] = cell == true
 		}

@@ -39,6 +39,7 @@ type Job struct {
 	Quarantine *Side
 
 	screened bool // Query has been through Screen
+	isSide   bool // its rows are not the node's
 }
 
 // Plan is statements to run in order, in one transaction.
@@ -48,6 +49,8 @@ type Plan []Step
 // before the next step.
 type Step struct {
 	SQL diag.Text
+	// Change, in place of a statement, writes to a table that is being built.
+	Change engine.Change
 	// Writes marks the statement whose row count is the node's.
 	Writes bool
 	// Creates is the relation that the statement makes.
@@ -79,7 +82,7 @@ func materialize(job Job) Plan {
 	default:
 		plan = append(job.table(job.batchOnly(job.Query)), job.checkFirstKeys()...)
 	}
-	return join(job.checkDeclaredColumns(), plan, job.checkForeignKeys(), job.comments())
+	return join(job.checkDeclaredColumns(), plan, job.checkConstraints(), job.comments())
 }
 
 func join(plans ...Plan) Plan {
@@ -93,6 +96,9 @@ func join(plans ...Plan) Plan {
 func statement(format string, args ...any) Step {
 	return Step{SQL: diag.Plain(fmt.Sprintf(format, args...))}
 }
+
+// counted is a change whose row count is the node's.
+func (j Job) counted(change engine.Change) Step { return Step{Change: change, Writes: !j.isSide} }
 
 func writing(format string, args ...any) Step {
 	step := statement(format, args...)

@@ -18,7 +18,7 @@ type Side struct {
 // beside returns the job that writes query to a side table, as a plain table of the node's name.
 func (j Job) beside(side Side, query diag.Text, extend bool) Job {
 	node := &graph.Node{Name: j.Node.Name, Pos: j.Node.Pos, Relation: side.Target, Config: graph.Config{Materialized: graph.Table}}
-	return Job{Node: node, Syntax: j.Syntax, Query: query, Target: side.Target, Existing: side.Existing, Extend: extend && side.Existing != nil}
+	return Job{Node: node, Syntax: j.Syntax, Query: query, Target: side.Target, Existing: side.Existing, Extend: extend && side.Existing != nil, isSide: true}
 }
 
 // uncounted keeps the rows that a plan writes from passing for the node's.
@@ -72,18 +72,18 @@ func (s screen) superseded(side Job, rows batch) Plan {
 	case s.Trial || s.WriteBatch != nil || strategy == graph.Append:
 		return nil
 	case strategy == graph.Microbatch:
-		return side.deleteWhere(s.Batch.Filter(config.EventTime), "")
+		return side.remove(side.within(s.inRange()))
 	case strategy == graph.InsertOverwrite:
 		if parts = config.Incremental.PartitionBy; len(parts) == 0 {
-			return side.deleteWhere("true", "")
+			return side.remove(side.within(""))
 		}
 	case len(parts) == 0:
 		return nil
 	}
 	// Two rejected rows that both lack their key are not the same row.
-	k := newKey(parts, rows.fields)
+	k := side.newKey(parts, rows.fields)
 	k.nullable = slices.Repeat([]bool{false}, len(k.parts))
-	return side.deleteWhere(side.inBatch(rows, k), "")
+	return side.remove(side.inBatch(rows.sql, k))
 }
 
 // addRows makes the table of the query's rows or, with Extend, appends them by name.

@@ -13,14 +13,15 @@ func (j Job) unlessRepeated(rows batch, parts []string, write func() Plan) Plan 
 	if !j.MayRepeat || rows.altered || len(rows.fields) != len(rows.stored) || len(parts) == 0 || config.UpdateExpressions.Len() > 0 {
 		return write()
 	}
-	return newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
+	return j.newKey(parts, rows.fields).findNulls(rows.sql, func(k key) Plan {
 		// A predicate may read the batch under merge, so there the query below cannot hold it.
 		if config.Strategy == graph.Merge && len(config.Predicates) > 0 {
 			return write()
 		}
-		replaced := fmt.Sprintf("from %s as %s where %s%s", j.Target.SQL(), j.deleteAlias(), j.inBatch(rows, k), j.predicates())
+		part := j.inBatch(rows.sql, k)
+		replaced := fmt.Sprintf("from %s as %s where %s", j.Target.SQL(), part.Alias, part.Condition())
 		exact := j.Syntax.Exact(list(rows.fields, ", ", quoted))
-		same := fmt.Sprintf("with stored as materialized (select %s %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
+		same := fmt.Sprintf("with stored as (select %s as cells %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
 			" and not exists (select * from stored except all select %[1]s from %[3]s as r)", exact, replaced, rows.sql)
 		return ask(same, func(answer *graph.Rows) (Plan, error) {
 			if answer.Values[0][0] == true {

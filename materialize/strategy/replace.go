@@ -8,6 +8,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
 )
 
 func (j Job) view(query diag.Text) Plan {
@@ -15,14 +16,14 @@ func (j Job) view(query diag.Text) Plan {
 	if j.Existing != nil && !j.Existing.IsView {
 		plan = Plan{statement("drop table %s", j.Existing.Relation.SQL())}
 	}
-	return append(plan, Step{SQL: j.Syntax.ReplaceView(j.Target, query), Creates: &graph.Stored{Relation: j.Target, IsView: true}})
+	return append(plan, Step{Change: engine.Replace{Target: j.Target, Query: query, View: true, Config: &j.Node.Config}})
 }
 
 // table replaces whatever has the node's name with the query's rows.
 func (j Job) table(query diag.Text) Plan {
 	wasView := j.Existing != nil && j.Existing.IsView
 	var before, after Plan
-	if j.Existing != nil && (wasView || j.Node.Config.Contract) && strings.Contains(query.Body, j.Node.Relation.SQL()) {
+	if j.Existing != nil && (wasView || j.Node.Config.Contract && j.Syntax.Traits().Constraints) && strings.Contains(query.Body, j.Node.Relation.SQL()) {
 		// The query reads what is about to be dropped.
 		stage := j.Syntax.Scratch("rows")
 		before, after = Plan{{SQL: j.Syntax.CreateScratch(stage, query)}}, Plan{statement("drop table %s", stage.SQL())}
@@ -31,11 +32,14 @@ func (j Job) table(query diag.Text) Plan {
 	if wasView {
 		before = append(before, statement("drop view %s", j.Existing.Relation.SQL()))
 	}
-	created := &graph.Stored{Relation: j.Target}
 	if j.Node.Config.Contract {
-		return join(before, j.contractTable(query, created), after, j.indexes())
+		return join(before, j.contractTable(query), after, j.indexes())
 	}
-	return join(before, Plan{{SQL: j.Syntax.ReplaceTable(j.Target, query), Writes: true, Creates: created}}, after, j.indexes())
+	return join(before, Plan{j.replace(query)}, after, j.indexes())
+}
+
+func (j Job) replace(query diag.Text) Step {
+	return j.counted(engine.Replace{Target: j.Target, Query: query, Config: &j.Node.Config})
 }
 
 func (j Job) indexes() Plan {

@@ -107,12 +107,12 @@ func (f *fitting) columns(arriving, stored []graph.Field) (Plan, error) {
 		return nil, err
 	}
 	for _, field := range added {
-		f.alter("alter table %s add column %s %s", f.Target.SQL(), quoted(field), field.Type)
+		f.alter(engine.AddColumn, field)
 	}
 	// A trial's query reads no rows, so it may lack columns that are made from their values.
 	if f.policy == graph.SchemaSync && !f.Trial {
 		for _, field := range lost {
-			f.alter("alter table %s drop column %s", f.Target.SQL(), quoted(field))
+			f.alter(engine.DropColumn, field)
 		}
 	}
 	var plan Plan
@@ -122,14 +122,14 @@ func (f *fitting) columns(arriving, stored []graph.Field) (Plan, error) {
 	return append(plan, later(func() Plan { return f.applyAlterations(len(f.alterations) == len(added)) })), nil
 }
 
-func (f *fitting) alter(format string, args ...any) {
-	f.alterations = append(f.alterations, statement(format, args...))
+func (f *fitting) alter(action engine.Alteration, field graph.Field) {
+	f.alterations = append(f.alterations, Step{Change: engine.Alter{Target: f.Target, Action: action, Field: field}})
 }
 
 // applyAlterations changes the table. An index forbids all but a new column, even once it is
 // dropped in the same transaction, so an indexed table is first replaced by a copy of itself.
 func (f *fitting) applyAlterations(onlyAdds bool) Plan {
-	if onlyAdds || f.Node.Config.Contract {
+	if onlyAdds || f.Node.Config.Contract || f.Syntax.ListIndexes(f.Target) == "" {
 		return f.alterations // a copy would lose the contract's constraints
 	}
 	return ask(f.Syntax.ListIndexes(f.Target), func(indexes *graph.Rows) (Plan, error) {
@@ -181,6 +181,9 @@ func (f *fitting) retype(pair *columnPair) Plan {
 		// Turning a column of numbers or dates into text is no widening.
 		return f.tryTypes(pair, []string{stored})
 	}
+	if f.policy == graph.SchemaSync && (stored == "VARCHAR" || arriving == "VARCHAR") {
+		return f.tryTypes(pair, []string{arriving, "VARCHAR"}) // not every engine unites text with other types
+	}
 	both := fmt.Sprintf("select cast(null as %s) union all select cast(null as %s)", stored, arriving)
 	return describe(diag.Plain(both), func(common []graph.Field) (Plan, error) {
 		if f.policy == graph.SchemaSync {
@@ -227,7 +230,7 @@ func (f *fitting) tryTypes(pair *columnPair, types []string) Plan {
 			return nil, nil
 		}
 		pair.stored.Type = candidate
-		f.alter("%s", f.Syntax.AlterType(f.Target, pair.stored.Name, candidate))
+		f.alter(engine.RetypeColumn, pair.stored)
 		return nil, nil
 	})
 }

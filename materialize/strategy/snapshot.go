@@ -1,10 +1,8 @@
 package strategy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -27,7 +25,7 @@ func (j Job) snapshot() Plan {
 	return describe(j.Query, func(source []graph.Field) (Plan, error) {
 		names := j.Node.Config.Snapshot.Names
 		h := history{
-			Job: j, SnapshotConfig: j.Node.Config.Snapshot, key: newKey(j.Node.Config.UniqueKey, source), source: source,
+			Job: j, SnapshotConfig: j.Node.Config.Snapshot, key: j.newKey(j.Node.Config.UniqueKey, source), source: source,
 			id: sqlscan.QuoteName(names.ID), updatedAt: sqlscan.QuoteName(names.UpdatedAt), isDeleted: sqlscan.QuoteName(names.IsDeleted),
 			validFrom: sqlscan.QuoteName(names.ValidFrom), validTo: sqlscan.QuoteName(names.ValidTo),
 		}
@@ -76,12 +74,15 @@ func (h history) versionID(alias, when string) string {
 	for _, part := range h.key.parts {
 		parts = append(parts, qualify(part, alias, h.source))
 	}
-	return hashOf(append(parts, when)...)
+	return h.hashOf(append(parts, when)...)
 }
 
-func hashOf(parts ...string) string {
-	return "md5(" + list(parts, " || '|' || ", func(part string) string { return "coalesce(cast(" + part + " as varchar), '')" }) + ")"
+func (j Job) hashOf(parts ...string) string {
+	return j.Syntax.MD5(list(parts, " || '|' || ", func(part string) string { return "coalesce(cast(" + part + " as varchar), '')" }))
 }
+
+// latest is the greater of two values, or the one that is not NULL.
+func latest(a, b string) string { return fmt.Sprintf("coalesce(greatest(%s, %s), %[1]s, %[2]s)", a, b) }
 
 func (h history) isOpen(alias string) string {
 	if h.ValidToCurrent == "" {
@@ -119,6 +120,7 @@ func (h history) differs(stored []graph.Field) string {
 }
 
 func (h history) advance(rows batch) Plan {
+	h.key.fields = slices.DeleteFunc(slices.Clone(rows.fields), func(f graph.Field) bool { return graph.FindField(h.source, f.Name) < 0 })
 	for _, name := range h.ownColumns()[:4] {
 		if graph.FindField(rows.stored, name) < 0 {
 			return fail(h.errorf("the table %s is not this snapshot's: it has no column %s", h.Node.Relation, name).
@@ -132,81 +134,5 @@ func (h history) advance(rows batch) Plan {
 	if h.Trial {
 		return plan
 	}
-	return join(h.refuseDoubled(h.key, rows.sql, doubledSnapshotHint), h.refuseOtherOpenEnd(), plan, h.recordChanges(rows), h.recordDeletes(rows))
-}
-
-// refuseOtherOpenEnd fails if versions were left open under another dbt_valid_to_current, for
-// they would pass for closed. No version ends that long after every time that the table knows.
-func (h history) refuseOtherOpenEnd() Plan {
-	target := h.Target.SQL()
-	latest := fmt.Sprintf("select greatest(max(try_cast(%s as timestamp)), %s) + interval '1' year from %s", h.validFrom, h.Syntax.Now(), target)
-	stray := fmt.Sprintf(`select cast(t.%s as varchar) from %s as t where try_cast(t.%[1]s as timestamp) > (%[3]s) and not %[4]s
-		and not exists (select 1 from %[2]s as r where %[5]s and %[6]s) limit 1`, h.validTo, target, latest, h.isOpen("t"), h.key.match("t", "r"), h.isOpen("r"))
-	return ask(stray, func(found *graph.Rows) (Plan, error) {
-		if len(found.Values) == 0 {
-			return nil, nil
-		}
-		end := sqlscan.QuoteString(found.Values[0][0].(string))
-		return nil, h.errorf("the open versions of %s end at %s, which is not its dbt_valid_to_current", h.Node.Name, end).
-			WithHint("restore that setting, or run: update %s set %s = %s where %[2]s = %[4]s", target, h.validTo, cmp.Or(h.ValidToCurrent, "null"), end)
-	})
-}
-
-// now is the present as a value of the column that starts versions, or NULL if that holds no times.
-func (h history) now(rows batch) string {
-	return "try_cast(" + h.Syntax.Now() + " as " + rows.fields[graph.FindField(rows.fields, h.Names.ValidFrom)].Type + ")"
-}
-
-// recordChanges closes the open version of each new, changed or returning key and opens another.
-// A version never starts before the history of its key ends.
-func (h history) recordChanges(rows batch) Plan {
-	changes, target, match := h.Syntax.Scratch("changes"), h.Target.SQL(), h.key.match("t", "r")
-	// Another tool may have left a key with two open versions; both close, and one opens.
-	changed := fmt.Sprintf(`select distinct on (%s) r.*, t.%s is not null as xform_live from %s as r
-		left join (select * from %s as t where %s) as t on %s where t.%[2]s is null or %[7]s`,
-		h.key.over("r"), h.id, rows.sql, target, h.isLive("t", rows.stored), match, h.differs(rows.stored))
-	ends := fmt.Sprintf("select max(case when %s then t.%s else t.%s end) from %s as t where %s", h.isOpen("t"), h.validFrom, h.validTo, target, match)
-	inOrder := fmt.Sprintf("%s > xform_end or xform_end is null and (%[1]s is not null or not xform_live)", h.validFrom)
-	start := fmt.Sprintf(`case when %[3]s then %[1]s when xform_live and %[1]s is not null then xform_end else greatest(%[2]s, xform_end) end`,
-		h.validFrom, h.now(rows), inOrder)
-	values := list(rows.fields, ", ", func(field graph.Field) string {
-		switch graph.FoldName(field.Name) {
-		case graph.FoldName(h.Names.ValidFrom):
-			return "xform_start"
-		case graph.FoldName(h.Names.ID):
-			// Two versions that start together still need two IDs.
-			return fmt.Sprintf("case when %s then %s else %s end", inOrder, h.id, hashOf(h.id, h.Syntax.Now()))
-		}
-		return quoted(field)
-	})
-	starts := fmt.Sprintf("select *, %s as xform_start from (select r.*, (%s) as xform_end from (%s) as r) as r", start, ends, changed)
-	return Plan{
-		{SQL: h.Syntax.CreateScratch(changes, diag.Plain(starts))},
-		statement("update %s as t set %s = r.xform_start from %s as r where %s and %s", target, h.validTo, changes.SQL(), match, h.isOpen("t")),
-		writing("insert into %s (%s) select %s from %s", target, list(rows.fields, ", ", quoted), values, changes.SQL()),
-		statement("drop table %s", changes.SQL()),
-	}
-}
-
-// recordDeletes closes the versions whose keys are gone, and leaves a tombstone if so configured.
-func (h history) recordDeletes(rows batch) Plan {
-	if h.HardDeletes != "invalidate" && !h.tombstones() {
-		return nil
-	}
-	end := fmt.Sprintf("greatest(%s, t.%s)", h.now(rows), h.validFrom)
-	gone := fmt.Sprintf("%s and not exists (select 1 from %s as r where %s)", h.isLive("t", rows.stored), rows.sql, h.key.match("t", "r"))
-	closing := statement("update %s as t set %s = %s where %s", h.Target.SQL(), h.validTo, end, gone)
-	if !h.tombstones() {
-		return Plan{closing}
-	}
-	own := []string{h.id, h.updatedAt, h.validFrom, h.isDeleted}
-	var kept []string
-	for _, field := range rows.stored {
-		if !slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, quoted(field)) }) {
-			kept = append(kept, quoted(field))
-		}
-	}
-	insert := statement("insert into %s (%s, %s) select %s, %s, %[5]s, 'True', %[3]s from %[1]s as t where %[6]s",
-		h.Target.SQL(), strings.Join(own, ", "), strings.Join(kept, ", "), hashOf(h.id, h.Syntax.Now()), end, gone)
-	return Plan{insert, closing}
+	return join(h.refuseDoubled(h.key, rows.sql, doubledSnapshotHint), h.refuseOtherOpenEnd(rows), plan, h.record(rows))
 }

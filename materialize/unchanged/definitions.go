@@ -35,7 +35,7 @@ func (r *reading) userDefinitions() map[string]string {
 func (p *Prover) settleDefinitions() {
 	_, defined := p.writes.ByUsers()
 	switch d := p.definitions; {
-	case d != nil && d.err == nil && d.learnt >= defined:
+	case d != nil && d.err == nil && d.ByName != nil && d.learnt >= defined:
 		p.facts.Put(definitionsKey, d)
 	case d != nil || defined > 0:
 		p.facts.Put(definitionsKey, nil)

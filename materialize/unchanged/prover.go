@@ -117,6 +117,7 @@ func (p *Prover) Settle(ctx context.Context, conn engine.Conn) {
 		}
 	}
 	p.pending = nil
+	p.confirmStamps(ctx, conn)
 	p.settleRelations()
 	p.settleStretches()
 	p.settleDefinitions()

@@ -50,7 +50,9 @@ func (r *reading) unknown(format string, args ...any) {
 }
 
 func (r *reading) saw(rows int) {
-	if r.rows >= 0 {
+	if rows < 0 {
+		r.rows = -1
+	} else if r.rows >= 0 {
 		r.rows = max(r.rows, rows)
 	}
 }
@@ -93,12 +95,15 @@ func (r *reading) scanWords(query string, defined map[string]string, inputs map[
 		}
 		switch {
 		case token.Is("(") && syntax.Function(lastName) == engine.Volatile:
-			r.doubtful("it calls %s()", lastName)
+			r.doubtful("it calls %s()", strings.TrimPrefix(lastName, "."))
 		case name == "":
 		case syntax.Function(name) == engine.VolatileWord || last.Is("using") && token.Is("sample"):
 			r.doubtful("it uses %s", name)
 		case defined[name] != "":
 			inputs["the definition of "+name] = r.definitionVersion(name, defined[name])
+		}
+		if last.Is(".") && name != "" {
+			name = "." + name
 		}
 		last, lastName = token, name
 	}
@@ -120,7 +125,7 @@ func (r *reading) definitionVersion(name, sql string) string {
 // on the search path, so all that fit count.
 func (r *reading) relations(source sqlscan.Source, inputs map[string]string) {
 	parts := source.Name
-	found, err := r.conn.Named(r.ctx, parts[len(parts)-1])
+	found, err := r.conn.Named(r.ctx, parts)
 	found = slices.DeleteFunc(found, func(stored graph.Stored) bool {
 		key := stored.Relation.Key()
 		switch len(parts) {
@@ -132,7 +137,7 @@ func (r *reading) relations(source sqlscan.Source, inputs map[string]string) {
 		return len(parts) > 3 || graph.FoldName(parts[0]) != key.Database || graph.FoldName(parts[1]) != key.Schema
 	})
 	if err != nil || len(found) == 0 && !source.Recursive {
-		r.unknown("it reads %s, which is no table or view of a DuckDB file", strings.Join(parts, "."))
+		r.unknown("it reads %s, which is no table or view that can be checked", strings.Join(parts, "."))
 	}
 	for _, stored := range found {
 		inputs[r.label(stored.Relation)] = r.version(stored)

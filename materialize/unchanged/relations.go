@@ -33,6 +33,8 @@ type relationState struct {
 	Hashed   bool      `json:"hashed,omitempty"` // the version is that of its rows
 	Rows     int       `json:"rows,omitempty"`
 	SQL      string    `json:"sql,omitempty"` // of a view
+	// Stamp, where the engine has them, vouches for the state in place of the epoch.
+	Stamp string `json:"stamp,omitempty"`
 }
 
 // knowledge is a state learnt in this run. Its lock keeps two readers from hashing one thing.
@@ -72,8 +74,13 @@ func (r *reading) state(stored graph.Stored) (relationState, error) {
 		k.state, k.learnt = &last, 0
 		return last, nil
 	}
-	var state relationState
-	var err error
+	state, err := r.stampedState(stored)
+	if !errors.Is(err, engine.ErrNoStamps) {
+		if err == nil {
+			k.state, k.learnt = &state, now
+		}
+		return state, err
+	}
 	if stored.IsView {
 		state.SQL, err = r.conn.ViewSQL(r.ctx, stored.Relation)
 	} else {
@@ -87,6 +94,12 @@ func (r *reading) state(stored graph.Stored) (relationState, error) {
 
 // tableState hashes a table if that is worth it, or was for a table of this size last time.
 func (r *reading) tableState(table graph.Relation, rows *int, last relationState) (state relationState, err error) {
+	if state, err = r.stampedState(graph.Stored{Relation: table}); !errors.Is(err, engine.ErrNoStamps) {
+		if rows != nil {
+			state.Rows = *rows
+		}
+		return state, err
+	}
 	var size engine.Size
 	if rows != nil && *rows <= smallRows {
 		size.Rows = *rows
@@ -145,6 +158,9 @@ func (p *Prover) settleRelations() {
 	for key, k := range p.known {
 		if k.state != nil && !p.writes.Since(key, k.learnt) {
 			k.state.Relation, k.state.Epoch = [3]string{key.Database, key.Schema, key.Name}, p.epoch
+			if k.state.Stamp != "" {
+				k.state.Epoch = ""
+			}
 			p.facts.Put(relationKey(key), k.state)
 		}
 	}

@@ -70,10 +70,6 @@ func (s syntax) catalogs() []string {
 	return names
 }
 
-func (syntax) AlterType(table graph.Relation, column, sqlType string) string {
-	return fmt.Sprintf("alter table %s alter column %s type %s", table.SQL(), sqlscan.QuoteName(column), sqlType)
-}
-
 func (syntax) ListColumns() string {
 	return `select c.database_name, c.schema_name, c.table_name, r.is_view, r.comment, c.column_name, c.data_type, c.comment
 		from duckdb_columns() as c join (
@@ -98,6 +94,10 @@ func (s syntax) UseUTC() string {
 }
 
 func (syntax) Exact(columns string) string { return "encode(cast(row(" + columns + ") as varchar))" }
+
+func (syntax) Same(a, b, _ string) string { return a + " is not distinct from " + b }
+
+func (syntax) MD5(text string) string { return "md5(" + text + ")" }
 
 func (syntax) Now() string { return "now()::timestamp" }
 

@@ -12,7 +12,8 @@ import (
 	"xform/materialize/engine"
 )
 
-func (c *conn) Named(ctx context.Context, name string) ([]graph.Stored, error) {
+func (c *conn) Named(ctx context.Context, dotted []string) ([]graph.Stored, error) {
+	name := dotted[len(dotted)-1]
 	if err := c.db.loadCatalog(ctx); err != nil {
 		return nil, err
 	}
@@ -186,6 +187,7 @@ func writtenNames(verb, statement string) []string {
 }
 
 func (syntax) Function(name string) engine.Function {
+	name = strings.TrimPrefix(name, ".")
 	switch name {
 	case "current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "tablesample":
 		return engine.VolatileWord

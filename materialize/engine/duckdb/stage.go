@@ -1,0 +1,52 @@
+package duckdb
+
+import (
+	"context"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/engine"
+)
+
+func (syntax) Traits() engine.Traits {
+	return engine.Traits{Transactions: true, Embedded: true, Constraints: true}
+}
+
+func (c *conn) Syntax() engine.Syntax { return c.db.Syntax() }
+
+// Apply writes in place: the transaction hides the change.
+func (c *conn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
+	statement := change.Statement(c.db.Syntax())
+	if statement.Body == "" {
+		return nil
+	}
+	rows, err := c.Run(ctx, statement)
+	if err != nil {
+		return err
+	}
+	if replace, ok := change.(engine.Replace); ok {
+		c.Created(graph.Stored{Relation: replace.Target, IsView: replace.View})
+	}
+	if count, known := engine.Count(rows); known {
+		wrote(count)
+	}
+	return nil
+}
+
+func (c *conn) Mock(ctx context.Context, table graph.Relation, query diag.Text) error {
+	_, err := c.Run(ctx, c.db.Syntax().CreateScratch(table, query))
+	return err
+}
+
+// A transaction needs no staging and no receipts, and DuckDB keeps no versions of its tables.
+
+func (*conn) Stage(context.Context) error                                     { return nil }
+func (*conn) Receipt(context.Context) (string, error)                         { return "", nil }
+func (*conn) Published(context.Context, graph.Relation, string) (bool, error) { return false, nil }
+func (*conn) Compact(context.Context, graph.Relation, string)                 {}
+func (*conn) Survey(context.Context, []graph.Relation) error                  { return nil }
+func (*conn) Confirm(context.Context) map[graph.Relation]engine.Stamp         { return nil }
+
+func (*conn) Stamp(context.Context, graph.Stored) (engine.Stamp, error) {
+	return engine.Stamp{}, engine.ErrNoStamps
+}

@@ -1,0 +1,286 @@
+package trino
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/materialize/engine"
+)
+
+// publication is the statement that makes a draft visible, with those that must surround it.
+type publication struct {
+	before, after []diag.Text
+	sql           diag.Text // may be empty
+	query         *query    // of sql, once it has an ID
+	// renamed is the staged relation that sql renames.
+	renamed *stagedTable
+	// base is the snapshot that the table must still have, and fresh says that it must not exist.
+	base  *int
+	fresh bool
+}
+
+// receipt is the ID of the query that made, or will make, the published snapshot.
+func (p *publication) receipt() string {
+	switch {
+	case p.renamed != nil:
+		return p.renamed.lastWrite
+	case p.query != nil:
+		return p.query.id
+	}
+	return ""
+}
+
+func plain(format string, args ...any) diag.Text { return diag.Plain(fmt.Sprintf(format, args...)) }
+
+func dropStatement(stored *graph.Stored) diag.Text {
+	if stored.IsView {
+		return plain("drop view %s", stored.Relation.SQL())
+	}
+	return plain("drop table %s", stored.Relation.SQL())
+}
+
+// guard is a condition that fails its statement unless the table is at the given snapshot.
+func guard(table graph.Relation, snapshot int) string {
+	return fmt.Sprintf("if((%s) = %d, true, fail('the table has changed'))", currentSnapshot(table), snapshot)
+}
+
+// prepare plans a draft's publication, and has it given an ID.
+func (c *conn) prepare(ctx context.Context, d *draft) error {
+	if d.publication != nil {
+		return nil
+	}
+	existing, err := c.lookupPublished(ctx, d.target)
+	if err != nil {
+		return err
+	}
+	p := &publication{}
+	switch {
+	case d.edit != nil:
+		c.planEdit(d, p)
+	case d.dropped && existing != nil:
+		p.sql = dropStatement(existing)
+	case d.pending != nil && d.pending.View:
+		err = c.planView(ctx, d, p, existing)
+	case d.pending != nil || d.whole != nil:
+		err = c.planTable(ctx, d, p, existing)
+	}
+	if err == nil && p.sql.Body != "" {
+		p.query, err = c.start(ctx, p.sql)
+	}
+	d.publication = p
+	return err
+}
+
+func (c *conn) planEdit(d *draft, p *publication) {
+	e := d.edit
+	for _, change := range e.alterations {
+		if change.Action == engine.DropColumn {
+			p.after = append(p.after, change.Statement(c.Syntax()))
+		} else {
+			p.before = append(p.before, change.Statement(c.Syntax()))
+		}
+	}
+	if isEmpty := e.working != nil && e.working.rows == 0 && (e.removed == nil || e.revised && !e.removesAll()); !e.isPlain() && !isEmpty {
+		p.base = &e.base
+		p.sql = diag.Plain(editStatement(d.target, e.removed, e.fields, strings.Join(e.additions(), " union all "), guard(d.target, e.base)))
+	}
+}
+
+func (c *conn) planView(ctx context.Context, d *draft, p *publication, existing *graph.Stored) (err error) {
+	security := " security definer as\n"
+	if d.pending.Config.InvokerRights {
+		security = " security invoker as\n"
+	}
+	definition := diag.Surround(security, d.pending.Query, "\n")
+	if existing == nil || existing.IsView {
+		p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
+		return nil
+	}
+	// No statement puts a view in a table's place, so the view is made first and the gap kept short.
+	if p.renamed, _, err = c.createStaged(ctx, d.target, d.target.Name, "view", definition); err == nil {
+		p.before, p.sql = []diag.Text{dropStatement(existing)}, plain("alter view %s rename to %s", p.renamed.SQL(), d.target.SQL())
+	}
+	return err
+}
+
+func (c *conn) planTable(ctx context.Context, d *draft, p *publication, existing *graph.Stored) error {
+	if existing != nil && existing.IsView {
+		if err := c.stage(ctx, d); err != nil {
+			return err
+		}
+		p.before = []diag.Text{dropStatement(existing)}
+	}
+	isNew := existing == nil || existing.IsView
+	if isNew && d.whole != nil && len(withoutLocation(d.properties)) == len(d.properties) {
+		p.fresh, p.renamed, p.sql = true, d.whole, plain("alter table %s rename to %s", d.whole.SQL(), d.target.SQL())
+		return nil
+	}
+	var query diag.Text
+	switch {
+	case d.whole == nil:
+		query = d.pending.Query
+	case d.origin != nil && !isNew:
+		p.base, query = d.origin, plain("select * from %s where %s", d.whole.SQL(), guard(d.target, *d.origin))
+	default:
+		query = plain("select * from %s", d.whole.SQL())
+	}
+	verb := "create or replace table "
+	if p.fresh = isNew && d.sole; p.fresh {
+		verb = "create table "
+	}
+	p.sql = diag.Surround(verb+d.target.SQL(), tableDefinition(d.properties, query), "")
+	return nil
+}
+
+// publishSides publishes the tables that are written beside the main one. They come first, since a
+// run that ends between the two is repeated.
+func (c *conn) publishSides(ctx context.Context) error {
+	for _, d := range slices.Clone(c.drafts) {
+		if d != c.main {
+			if err := c.publish(ctx, d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *conn) Receipt(ctx context.Context) (string, error) {
+	err := c.publishSides(ctx)
+	if err != nil || c.main == nil {
+		return "", c.withOwnNames(err)
+	}
+	if err := c.prepare(ctx, c.main); err != nil || c.main.pending != nil && c.main.pending.View {
+		return "", c.withOwnNames(err)
+	}
+	return c.main.publication.receipt(), nil
+}
+
+func (c *conn) Published(ctx context.Context, table graph.Relation, receipt string) (bool, error) {
+	if stored, err := c.lookupPublished(ctx, table); stored == nil || stored.IsView {
+		return false, err
+	}
+	rows, err := c.ask(ctx, "select 1 from %s join %s using (snapshot_id) where is_current_ancestor and %s",
+		metadata(table, "snapshots"), metadata(table, "history"), madeBy(receipt))
+	return len(rows) > 0, err
+}
+
+// Commit gives way to a cancelled context, which leaves each table wholly old or wholly new.
+func (c *conn) Commit(ctx context.Context) error {
+	defer c.Rollback()
+	err := c.publishSides(ctx)
+	if err == nil && c.main != nil {
+		err = c.publish(ctx, c.main)
+	}
+	if err != nil {
+		return c.withOwnNames(err)
+	}
+	for _, sql := range c.held {
+		if _, err := c.inPlace(ctx, parse(sql, true)); err != nil {
+			return diag.Wrap(sql.ErrorAt(0, "").Pos, err).WithNote(diag.Pos{}, "the relation was published before this statement ran")
+		}
+	}
+	return nil
+}
+
+func (c *conn) publish(ctx context.Context, d *draft) error {
+	if err := c.prepare(ctx, d); err != nil {
+		return err
+	}
+	p := d.publication
+	if len(p.before)+len(p.after) > 0 {
+		c.stamps.forget([]string{d.target.Name})
+	}
+	err := c.execAll(ctx, p.before)
+	if err == nil && p.query != nil {
+		err = c.finishPublication(ctx, d)
+	}
+	if err == nil {
+		err = c.execAll(ctx, p.after)
+	}
+	if err != nil {
+		c.catalog.doubt(d.target, false)
+		c.stamps.forget([]string{d.target.Name})
+		return err
+	}
+	isView := d.pending != nil && d.pending.View
+	switch {
+	case p.query == nil:
+	case d.dropped:
+		c.catalog.put(d.target, nil)
+	case isView:
+		c.catalog.put(d.target, &graph.Stored{Relation: d.target, IsView: true})
+		c.noteView(ctx, d.target)
+	default:
+		c.catalog.put(d.target, &graph.Stored{Relation: d.target})
+		c.stamps.put(d.target, version{id: "query " + p.receipt(), receipt: p.receipt(), own: true})
+	}
+	if p.renamed != nil {
+		p.renamed.gone = true
+	}
+	*d = draft{target: d.target}
+	return nil
+}
+
+func (c *conn) execAll(ctx context.Context, statements []diag.Text) error {
+	for _, sql := range statements {
+		if _, _, err := c.exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishPublication runs the statement. If that fails it looks at the table to see what happened.
+func (c *conn) finishPublication(ctx context.Context, d *draft) error {
+	p := d.publication
+	rows, err := p.query.finish(ctx)
+	if err == nil {
+		if count, known := engine.Count(rows); known && d.wrote != nil {
+			d.wrote(count)
+		}
+		return nil
+	}
+	if ctx.Err() != nil || !failedAs(err, func(f *failure) bool { return p.fresh || p.base != nil || f.lostCommit() }) {
+		return err
+	}
+	ctx, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	c.catalog.doubt(d.target, false)
+	c.stamps.forget([]string{d.target.Name})
+	now, lookErr := c.versionOf(ctx, d.target, true)
+	if lookErr != nil {
+		return err
+	}
+	switch published, lookErr := c.Published(ctx, d.target, p.receipt()); {
+	case published:
+		return nil
+	case lookErr != nil || p.base != nil && now.snapshot == *p.base:
+		return err
+	}
+	return &diag.Message{
+		Text: fmt.Sprintf("another writer changed %s while it was being built, so nothing was published", d.target),
+		Hint: "run again", Cause: engine.ErrOvertaken, Public: true,
+	}
+}
+
+// scatteredFiles is the number of files from which a small table is worth gathering.
+const scatteredFiles = 40
+
+func (c *conn) Compact(ctx context.Context, table graph.Relation, prune string) {
+	files, err := c.ask(ctx, "select 1 from %s limit %d", metadata(table, "files"), scatteredFiles)
+	if err != nil || len(files) < scatteredFiles {
+		return
+	}
+	// Each step stands alone, and another run may be doing the same.
+	for _, sql := range []string{prune, "alter table " + table.SQL() + " execute optimize", "alter table " + table.SQL() + " execute expire_snapshots"} {
+		if sql != "" && c.do(ctx, "%s", sql) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package trino
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"xform/compiler/diag"
+	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
+)
+
+// ledgerAttempts is how often a row of the ledger is offered, for which all runs on a catalog race.
+const ledgerAttempts = 8
+
+// route runs a statement against the drafts, or keeps it for when they are published.
+func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
+	if s.onlyReads() {
+		sql, err := c.redirect(ctx, s.Text, redirection{unchanged: s.is("show", "describe", "desc")})
+		if err != nil {
+			return nil, err
+		}
+		return c.read(ctx, sql)
+	}
+	if len(s.subject) == 1 && strings.HasPrefix(s.subject[0].Text, `"`+scratchPrefix) && s.is("create", "drop") {
+		return c.routeScratch(ctx, s)
+	}
+	// What is put off must read its inputs before this statement can change them.
+	if !c.writesLedger(s) {
+		if err := c.Stage(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.byUser {
+		if names := s.writtenNames(); names == nil || len(names) > 0 {
+			defer c.writes.Begin(names)()
+		}
+	}
+	d := c.draftNamed(s.subject)
+	if d != nil {
+		if rows, handled, err := c.routeToDraft(ctx, d, s); handled || err != nil {
+			return rows, err
+		}
+	}
+	isLasting := !s.changesRows() && !s.says("table") || d != nil
+	if isLasting && !s.is("set", "reset", "use", "prepare", "deallocate", "explain") &&
+		slices.ContainsFunc(c.drafts, func(d *draft) bool { return d.changed() && s.mentions(d.target.Name) }) ||
+		c.open && !s.byUser && s.verb == "drop" {
+		c.held = append(c.held, s.Text)
+		return &graph.Rows{}, nil
+	}
+	return c.inPlace(ctx, s)
+}
+
+func (c *conn) writesLedger(s statement) bool {
+	return !s.byUser && s.verb == "insert" && c.relationOf(s.subject).Schema == graph.LedgerSchema
+}
+
+// inPlace runs a statement that takes effect at once.
+func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err error) {
+	how := redirection{subject: s.subject}
+	if s.subject != nil {
+		how.as = s.Body[s.subject[0].Start:s.subject[len(s.subject)-1].End()]
+		if table, isScratch := c.scratch[s.subject[0].Value()]; isScratch {
+			how.as = table
+		}
+	}
+	sql, err := c.redirect(ctx, s.Text, how)
+	if err != nil {
+		return nil, err
+	}
+	if s.changesNames() {
+		defer c.catalog.doubt(c.relationOf(s.subject), s.verb == "alter")
+	}
+	defer c.stamps.forget(s.writtenNames())
+	attempts := 1
+	if c.writesLedger(s) {
+		attempts = ledgerAttempts // its readers take a row that is there twice for one
+	}
+	err = c.repeating(ctx, attempts, (*failure).lostCommit, func() error {
+		rows, _, err = c.exec(ctx, sql)
+		return err
+	})
+	if s.verb == "create" && !s.byUser && s.mentions("exists") && failedAs(err, (*failure).lostName) {
+		return &graph.Rows{}, nil
+	}
+	return rows, err
+}
+
+// routeScratch gives a scratch name a table of its own. That stays until the transaction ends,
+// because a draft may read it.
+func (c *conn) routeScratch(ctx context.Context, s statement) (*graph.Rows, error) {
+	name := s.subject[0].Value()
+	if s.verb == "drop" {
+		delete(c.scratch, name)
+		return &graph.Rows{}, nil
+	}
+	definition, err := c.redirect(ctx, s.Slice(s.subject[0].End(), len(s.Body)), redirection{})
+	if err != nil {
+		return nil, err
+	}
+	table, rows, err := c.createStaged(ctx, c.home, strings.TrimPrefix(name, scratchPrefix), "table", definition)
+	if err == nil {
+		c.scratch[name] = table.SQL()
+	}
+	return rows, err
+}
+
+// routeToDraft handles a statement whose subject is being built, if it bears on its rows or columns.
+func (c *conn) routeToDraft(ctx context.Context, d *draft, s statement) (rows *graph.Rows, handled bool, err error) {
+	found, err := c.Lookup(ctx, d.target)
+	switch {
+	case err != nil:
+		return nil, true, err
+	case s.verb == "create" && s.says("table") && (s.says("replace") || d.dropped):
+		rows, err = c.recreate(ctx, d, s)
+		return rows, true, err
+	case found == nil && d.dropped && s.says("exists"):
+		return &graph.Rows{}, true, nil
+	case found == nil && d.dropped:
+		return nil, true, s.ErrorAt(s.subject[0].Start, "%s does not exist: an earlier statement dropped it", d.target)
+	case found == nil:
+		return nil, false, nil
+	case s.verb == "drop" && s.says("view") == found.IsView:
+		*d = draft{target: d.target, dropped: true}
+		return &graph.Rows{}, true, nil
+	case found.IsView || !s.changesRows() && !(s.changesColumns() && d.changed()):
+		return nil, false, nil
+	}
+	if where := s.whereClause(); d.whole == nil && s.is("delete", "truncate") && (where.Body != "" || len(s.after) == 0) &&
+		sqlscan.Sources("select "+where.Body) == nil && !d.changed() {
+		return &graph.Rows{}, true, c.removeWhere(ctx, d, where)
+	}
+	table, err := c.writable(ctx, d, s)
+	if err != nil {
+		return nil, true, err
+	}
+	how := redirection{subject: s.subject, as: table.SQL()}
+	if s.verb == "merge" && s.next(0).Is("using") {
+		how.as += " as " + sqlscan.QuoteName(d.target.Name)
+	} else if s.is("update", "delete") {
+		how.unaliased = d
+	}
+	sql, err := c.redirect(ctx, s.Text, how)
+	if s.verb == "truncate" {
+		sql = diag.Plain("delete from " + table.SQL())
+	}
+	if err == nil {
+		rows, err = c.write(ctx, table, sql)
+	}
+	return rows, true, err
+}
+
+// removeWhere takes a hook's DELETE as a change, so that the table need not be copied.
+func (c *conn) removeWhere(ctx context.Context, d *draft, where diag.Text) error {
+	if where.Body != "" {
+		// An error in the condition is to point at the hook.
+		if _, err := c.describe(ctx, diag.Surround("select 1 from "+d.target.SQL()+" where ", where, "\n")); err != nil {
+			return err
+		}
+	}
+	return c.Apply(ctx, engine.Remove{Target: d.target, Part: engine.Part{Where: where.Body}}, func(int) {})
+}
+
+// recreate stages the table that a hook puts in the place of the one being built.
+func (c *conn) recreate(ctx context.Context, d *draft, s statement) (*graph.Rows, error) {
+	definition, err := c.redirect(ctx, s.Slice(s.subject[len(s.subject)-1].End(), len(s.Body)), redirection{})
+	if err != nil {
+		return nil, err
+	}
+	table, rows, err := c.createStaged(ctx, d.target, d.target.Name, "table", definition)
+	if err != nil {
+		return nil, err
+	}
+	*d = draft{target: d.target, whole: table, sole: d.sole, origin: d.origin}
+	d.properties, err = c.propertiesOf(ctx, table.Relation)
+	return rows, err
+}
