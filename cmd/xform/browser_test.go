@@ -143,6 +143,7 @@ func TestBrowserSelectsAsLsDoes(t *testing.T) {
 
 func TestBrowserByKeyboard(t *testing.T) {
 	page := newShop(t).openSite("")
+	page.is(texts(".card.warn .title")+".sort()", "stg_orders,stg_people")
 	page.press("f", "+orders", kb.Enter)
 	page.draws("orders", "raw_orders", "stg_orders")
 	page.press(kb.Escape, "g", kb.ArrowRight, kb.ArrowRight, kb.Enter)
@@ -262,4 +263,18 @@ func TestBrowserWorkbench(t *testing.T) {
 	s.check(build.Process.Kill())
 	_ = build.Wait()
 	page.reads("#pulse", "interrupted")
+}
+
+// Cards never overlap and edges run rightwards, whatever the size and shape of the graph.
+func TestBrowserLayout(t *testing.T) {
+	page := newShop(t).openSite("")
+	page.is(`[0, 1, 2, 9, 30, 70, 200, 400].flatMap(size => [0, 0.5, 1, 3].filter(density => {
+		let seed = size + 1;
+		const random = () => (seed = seed * 48271 % 2147483647) / 2147483647;
+		const cards = Array.from({length: size}, (_, i) => ({parents: [...Array(i).keys()].filter(() => random() * i < density)}));
+		const {boxes, edges, cardHeight, width, height} = layOut(cards, () => 120, 1.6);
+		const clash = (a, b) => a !== b && Math.abs(a.y - b.y) < cardHeight && a.x < b.x + b.width && b.x < a.x + a.width;
+		return !(boxes.length === size && boxes.every(a => a.x >= 0 && a.x + a.width <= width + 1 && a.y > 0 && a.y < height && !boxes.some(b => clash(a, b))) &&
+			edges.every(({from, to, path}) => boxes[from].x + boxes[from].width < boxes[to].x && !path.includes("NaN")));
+	}).map(density => size + " cards at " + density))`, "")
 }

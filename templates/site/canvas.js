@@ -1,7 +1,12 @@
 // Drawing cards and edges, and moving about them by pointer and keyboard.
 
 /** Below this scale text cannot be read, so cards are plain tiles. */
-const READABLE = 0.36;
+const READABLE = 0.3;
+
+/** A column is not known by its name alone. @param {Card} card */
+function oneLine(card) {
+  return card.node ? card.title : `${card.note}.${card.title}`;
+}
 
 class Canvas {
   constructor() {
@@ -14,7 +19,7 @@ class Canvas {
     /** @type {SVGElement[]} */
     this.drawn = [];
     /** @type {Layout} */
-    this.layout = { boxes: [], edges: [], width: 0, height: 0 };
+    this.layout = { boxes: [], edges: [], cardHeight: 0, width: 0, height: 0 };
     this.lit = svg("path");
     this.captions = svg("g", { "aria-hidden": true });
     this.camera = { x: 0, y: 0, scale: 1 };
@@ -31,15 +36,17 @@ class Canvas {
   /** @param {Card[]} cards @param {boolean} refit */
   draw(cards, refit) {
     const { width, height } = this.element.getBoundingClientRect();
-    const widthOf = (/** @type {Card} */ card) => Math.min(280, 62 + Math.ceil(Math.max(this.measure(card.title), 0.8 * this.measure(card.note))));
+    const widthOf = (/** @type {Card} */ card, /** @type {boolean} */ slim) =>
+      Math.ceil(Math.min(300, slim ? 42 + this.measure(oneLine(card)) : 62 + Math.max(this.measure(card.title), 0.8 * this.measure(card.note))));
     this.cards = cards;
     this.children = cards.map(() => []);
     cards.forEach((card, i) => card.parents.forEach((parent) => this.children[parent].push(i)));
     this.layout = layOut(cards, widthOf, width / Math.max(1, height - 150) || 1.6);
+    const { cardHeight } = this.layout;
     this.drawn = cards.map((card, i) => {
       const box = this.layout.boxes[i];
-      return svg("a", { href: card.href, transform: `translate(${box.x} ${box.y - CARD_HEIGHT / 2})`, tabindex: -1, "data-place": i, "data-key": card.key },
-        svg("rect", { class: "face", width: box.width, height: CARD_HEIGHT, rx: 10 }));
+      return svg("a", { href: card.href, transform: `translate(${box.x} ${box.y - cardHeight / 2})`, tabindex: -1, "data-place": i, "data-key": card.key },
+        svg("rect", { class: "face", width: box.width, height: cardHeight, rx: 3 + cardHeight / 7 }));
     });
     this.labelled = false;
     this.chosen = -1;
@@ -85,14 +92,16 @@ class Canvas {
 
   /** Text is added only once it can be read, which spares most of the cost of a large graph. */
   label() {
+    const slim = this.layout.cardHeight === SLIM_HEIGHT;
     this.labelled = true;
     this.cards.forEach((card, i) => {
       const { width } = this.layout.boxes[i];
+      const [inset, side] = slim ? [3, 20] : [11, 28], left = inset + side + (slim ? 7 : 8), room = width - left - 9;
       fill(this.drawn[i], {}, [svg("g", { class: "words" },
-        svg("rect", { class: "badge", x: 10, y: 11, width: 28, height: 28, rx: 7 }),
-        svg("path", { class: "glyph", d: ICONS[card.icon], transform: "translate(16 17)" }),
-        svg("text", { class: "title", x: 47, y: 22 }, this.clip(card.title, width - 56)),
-        svg("text", { class: "note", x: 47, y: 38 }, this.clip(card.note, (width - 56) / 0.8)),
+        svg("rect", { class: "badge", x: inset, y: inset, width: side, height: side, rx: side / 4 }),
+        svg("path", { class: "glyph", d: ICONS[card.icon], transform: `translate(${inset + side / 2 - 8} ${inset + side / 2 - 8})` }),
+        svg("text", { class: "title", x: left, y: slim ? 17.5 : 22 }, this.clip(slim ? oneLine(card) : card.title, room)),
+        !slim && svg("text", { class: "note", x: left, y: 38 }, this.clip(card.note, room / 0.8)),
         svg("g", { class: "sign", transform: `translate(${width - 11} -5)` }, svg("circle", { cx: 8, cy: 8, r: 8 }), svg("path", { transform: "translate(2 2) scale(.75)" })))]);
     });
     this.paint();
@@ -221,7 +230,7 @@ class Canvas {
     const box = this.layout.boxes[place];
     show(tip, html("strong", {}, card.title), card.note);
     tip.style.left = `${x + (box.x + box.width / 2) * scale}px`;
-    tip.style.top = `${y + (box.y - CARD_HEIGHT / 2) * scale}px`;
+    tip.style.top = `${y + (box.y - this.layout.cardHeight / 2) * scale}px`;
   }
 
   /** Left and right follow edges; up and down stay in the column. @param {KeyboardEvent} event */

@@ -11,6 +11,15 @@ class Project {
     site.nodes.forEach((node, i) => node.parents?.forEach((parent) => this.children[parent].push(i)));
     this.problems = site.problems ?? [];
     this.broken = new Set(this.problems.filter((problem) => !problem.warning).map((problem) => problem.node));
+    /** What the last run's tests say against a node that was itself built. @type {Map<string, string>} */
+    this.verdicts = new Map();
+    for (const [tone, verdict] of [["warn", "test warned"], ["bad", "test failed"]]) {
+      for (const test of site.nodes.filter((node) => isTest(node) && toneOf(node.last?.status) === tone)) {
+        for (const node of this.parentsOf(test)) {
+          if ((test.subject ?? node.id) === node.id && ["good", "none"].includes(toneOf(node.last?.status))) this.verdicts.set(node.id, verdict);
+        }
+      }
+    }
     /** @type {Map<string, [string, string][]> | undefined} */
     this.readers = undefined;
   }
@@ -104,14 +113,14 @@ function iconOf(node) {
 function toneOf(status) {
   if (!status || status === "no-op") return "none";
   if (status === "success" || status === "pass") return "good";
-  if (status === "interrupted") return "warn";
+  if (status === "interrupted" || status === "test warned") return "warn";
   return ["warn", "skipped", "running"].includes(status) ? status : "bad";
 }
 
 /** @param {Resource} node */
 function statusOf(node) {
   if (state.progress?.live && Object.hasOwn(state.progress.statuses, node.id)) return state.progress.statuses[node.id];
-  return state.project.broken.has(node.id) ? "does not compile" : node.last?.status;
+  return state.project.broken.has(node.id) ? "does not compile" : state.project.verdicts.get(node.id) ?? node.last?.status;
 }
 
 /** A status as a small round sign. @param {string | undefined} status */

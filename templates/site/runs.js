@@ -20,8 +20,8 @@ function lastRunView() {
     html("h2", {}, "Last run", html("small", {}, html("code", {}, `xform ${run.command}`), ` · ${formatTime(run.started)}`)),
     run.summary && html("div.outcome.bad", {}, mark(run.status), run.summary),
     html("div.figures", {},
-      figure("Took", formatDuration(run.ms)), figure("Critical path", formatDuration(pathMs)), figure("Passed", formatNumber(run.passed)),
-      run.unchanged > 0 && figure("Of those, unchanged", formatNumber(run.unchanged)), run.warned > 0 && figure("Warned", formatNumber(run.warned), "warn"),
+      figure("Took", formatDuration(run.ms)), figure("Critical path", formatDuration(pathMs)), figure("Passed", formatNumber(run.passed - run.unchanged)),
+      run.unchanged > 0 && figure("Unchanged", formatNumber(run.unchanged)), run.warned > 0 && figure("Warned", formatNumber(run.warned), "warn"),
       figure("Failed", formatNumber(run.failed), run.failed ? "bad" : ""), run.skipped > 0 && figure("Skipped", formatNumber(run.skipped))),
     troubled.length > 0 && section("Needs attention", formatNumber(troubled.length), html("div.box", {}, paged(troubled, (node) =>
       html("a.check", { href: hrefTo({ node: node.id, column: "" }) }, mark(node.last?.status), html("bdi", {}, node.label), html("small", {}, node.last?.summary)), 8))),
@@ -97,6 +97,6 @@ function historyView() {
       html("tr", {}, ["Started", "Command"].map((title) => html("th", {}, title)), ["Took", "Passed", "Unchanged", "Warned", "Failed", "Skipped"].map((title) => html("th.number", {}, title))),
       runs.toReversed().map((run) => html("tr", { title: run.id },
         html("td", {}, mark(run.status), formatTime(run.started)), html("td", {}, html("code", {}, run.command)), html("td.number", {}, formatDuration(run.ms)),
-        [run.passed, run.unchanged, run.warned, run.failed, run.skipped].map(cell)))))),
+        [run.passed - run.unchanged, run.unchanged, run.warned, run.failed, run.skipped].map(cell)))))),
   ];
 }

@@ -160,6 +160,7 @@ interface Box {
 interface Layout {
   boxes: Box[];
   edges: { from: number; to: number; path: string }[];
+  cardHeight: number;
   width: number;
   height: number;
   /** Set where tall layers are folded into blocks. */
