@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ import (
 const (
 	filePrefix = "part-xform-"
 	fileSize   = "512MB"
+	// partitionsPerCopy keeps down the cost of DuckDB's COPY, which grows faster than their number.
+	partitionsPerCopy = 1000
 	// modelTag, on an add action, names the model that wrote the file.
 	modelTag            = "xform.model"
 	defaultStatsColumns = 32
@@ -35,19 +38,41 @@ func (w *Write) fitted() string {
 
 // writeFiles stores the batch in the staging folder, and returns an add action for each file.
 func (w *Write) writeFiles(ctx context.Context) ([]*file, error) {
-	partitions, options := w.next.metadata.Partitions, ""
-	if len(partitions) > 0 {
-		options = ", partition_by (" + sqlscan.QuoteNames(partitions) + ")"
-	}
+	partitions := w.next.metadata.Partitions
 	columns := scan{columns: w.next.schema}.selecting(func(f field) string {
 		if slices.ContainsFunc(partitions, func(name string) bool { return strings.EqualFold(name, f.name) }) {
 			return partitionSQL(f)
 		}
 		return sqlscan.QuoteName(f.name)
 	})
-	folder := filepath.Join(w.staging.folder, "data")
-	rows, err := run(ctx, w.conn, "copy (%s from (%s)) to %s (format parquet, return_stats, file_size_bytes '%s', filename_pattern '%s{uuid}'%s)",
-		columns, w.fitted(), sqlscan.QuoteString(folder), fileSize, filePrefix, options)
+	query := columns + " from (" + w.fitted() + ")"
+	if len(partitions) == 0 || w.Count <= partitionsPerCopy {
+		return w.copyRows(ctx, query, 0)
+	}
+	key := "hash(" + sqlscan.QuoteNames(partitions) + ")"
+	counted, err := run(ctx, w.conn, "select approx_count_distinct(%s) from (%s)", key, query)
+	if err != nil {
+		return nil, err
+	}
+	distinct, _ := counted[0][0].(int)
+	var files []*file
+	for i, shares := 0, 1+distinct/partitionsPerCopy; i < shares && err == nil; i++ {
+		var more []*file
+		more, err = w.copyRows(ctx, fmt.Sprintf("from (%s) where %s %% %d = %d", query, key, shares, i), i)
+		files = append(files, more...)
+	}
+	return files, err
+}
+
+// copyRows writes one share of the batch, in a folder of its own.
+func (w *Write) copyRows(ctx context.Context, query string, share int) ([]*file, error) {
+	partitions, options := w.next.metadata.Partitions, ""
+	if len(partitions) > 0 {
+		options = ", partition_by (" + sqlscan.QuoteNames(partitions) + ")"
+	}
+	folder := filepath.Join(w.staging.folder, strconv.Itoa(share))
+	rows, err := run(ctx, w.conn, "copy (%s) to %s (format parquet, return_stats, file_size_bytes '%s', filename_pattern '%s{uuid}'%s)",
+		query, sqlscan.QuoteString(folder), fileSize, filePrefix, options)
 	files, now := make([]*file, 0, len(rows)), time.Now().UnixMilli()
 	for _, row := range rows {
 		// The columns are: the path, the counts of rows, bytes and footer bytes, statistics, partition values.

@@ -218,6 +218,15 @@ func TestTypesComeBack(t *testing.T) {
 	b.must(b.write(row, graph.DeltaConfig{PartitionBy: []string{"P", "q", "r", "u"}}))
 	b.gives("select columns(*)::varchar from delta_scan('$T')", b.sql("select columns(*)::varchar from batch"))
 	b.refused(b.write("select timestamp_ns '2024-01-01 00:00:00.000000001' as n", graph.DeltaConfig{}), "value of n would change")
+	b.refused(b.write("select 1 as n, 'infinity'::timestamp as p", graph.DeltaConfig{PartitionBy: []string{"p"}}), "outside the years")
+}
+
+func TestManyPartitionsKeepEveryRow(t *testing.T) {
+	b := newBench(t)
+	w, err := b.stage("select range as n, nullif(range % 1200, 0) as p from range(2400)", graph.DeltaConfig{PartitionBy: []string{"p"}})
+	defer w.Close(true)
+	b.must(err)
+	b.gives("select count(*), count(distinct n), count(*) filter (coalesce(p, 0) = n % 1200) from ("+w.Query+")", "[[2400 2400 2400]]")
 }
 
 func TestWriterObeysTheTable(t *testing.T) {

@@ -31,7 +31,12 @@ func (w *Write) checkRows(ctx context.Context) error {
 		}
 	}
 	for _, name := range w.next.metadata.Partitions {
-		if w.next.schema.field(name).dataType.name == "string" {
+		switch t := w.next.schema.field(name).dataType; {
+		case family(t) == "time":
+			day := converter{}.convert(sqlscan.QuoteName(name), t, primitive("date"))
+			rules = append(rules, rule{day + " not between date '0001-01-01' and date '9999-12-31'",
+				errorf("the partition column %s is outside the years 1 to 9999, which the log cannot spell", name)})
+		case t.name == "string":
 			rules = append(rules, rule{sqlscan.QuoteName(name) + " = ''",
 				errorf("the partition column %s is empty text, which Delta reads as NULL", name).WithHint("write nullif(%s, ''), or another value", name)})
 		}
