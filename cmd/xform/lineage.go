@@ -91,6 +91,9 @@ func splitColumn(g *graph.Graph, argument string) (*graph.Node, string, error) {
 		name := bind.Name(node)
 		names = append(names, name)
 		spellings := []string{name, node.Package + "." + name, node.ID}
+		if node.Qualified != "" {
+			spellings = append(spellings, node.Qualified)
+		}
 		if node.Version != nil && value.Str(node.Version) == value.Str(node.Latest) {
 			spellings = append(spellings, node.Name)
 		}

@@ -5,13 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/project"
 )
 
-// names finds what a name in a pipeline's code means. It does not change once linked.
+// names finds what a name in a pipeline's code means. Once linked, it is safe for concurrent use.
 type names struct {
 	project *project.Project
 	// databases holds the engine's name of each catalog that the code may name, by its folded name.
@@ -20,7 +21,12 @@ type names struct {
 	declared map[graph.Relation]*table
 	byName   map[string][]*graph.Node // every dialect's nodes
 	stored   map[graph.Relation]*graph.Node
+
+	suggested atomic.Int64
 }
+
+// maxSuggested bounds the errors that get a suggestion, for each costs a pass over all names.
+const maxSuggested = 100
 
 func newNames(p *project.Project, datasets []*Dataset) *names {
 	n := &names{
@@ -127,8 +133,12 @@ func (n *names) find(read Read) (*graph.Node, error) {
 	}
 	switch {
 	case name.isLive():
-		return nil, diag.Errorf(read.Pos, "the pipeline has no table or view named '%s'", name.last()).
-			WithHint("leave out LIVE to read a table from outside the pipeline").WithSuggestion(name.last(), slices.Collect(maps.Keys(n.byName)))
+		message := diag.Errorf(read.Pos, "the pipeline has no table or view named '%s'", name.last()).
+			WithHint("leave out LIVE to read a table from outside the pipeline")
+		if n.suggested.Add(1) <= maxSuggested {
+			message.WithSuggestion(name.last(), slices.Collect(maps.Keys(n.byName)))
+		}
+		return nil, message
 	case !known:
 		return nil, diag.Errorf(read.Pos, "there is no catalog '%s'", relation.Database).
 			WithHint("map it to a DuckDB file under catalogs in xform.yml; if it is the pipeline's own, set catalog in spark-pipeline.yml")
