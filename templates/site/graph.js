@@ -77,12 +77,13 @@ function columnCards(start) {
 }
 
 function showLegend() {
-  /** @type {Map<string, Resource[]>} */
-  const byTone = new Map();
-  for (const { node } of state.canvas.cards) if (node && (statusOf(node) || node.relation && node.kind !== "source")) addTo(byTone, toneOf(statusOf(node)), node);
+  /** @type {Record<string, string>} */
   const words = { good: "built", running: "running", warn: "warned", bad: "failed", skipped: "skipped", none: "not run" };
-  show(byId("legend"), Object.entries(words).map(([tone, word]) => {
-    const nodes = byTone.get(tone);
-    return nodes && html("span", {}, html(`i.dot.${tone}`), `${formatNumber(nodes.length)} ${word}`);
-  }));
+  const toneOfNode = (/** @type {Resource} */ node) => toneOf(statusOf(node)), tones = Object.keys(words);
+  const nodes = state.canvas.cards.flatMap((card) => card.node ?? []).sort((a, b) => tones.indexOf(toneOfNode(a)) - tones.indexOf(toneOfNode(b)));
+  const groups = Map.groupBy(nodes, (node) => {
+    const neverRuns = node.form === "ephemeral" || !["model", "seed", "snapshot"].includes(node.kind) && !isTest(node);
+    return neverRuns && toneOfNode(node) === "none" ? formOf(node) : isTest(node) && toneOfNode(node) === "good" ? "passed" : words[toneOfNode(node)];
+  });
+  show(byId("legend"), [...groups].map(([word, group]) => html("span", {}, html(`i.dot.${toneOfNode(group[0])}`), `${formatNumber(group.length)} ${word}`)));
 }
