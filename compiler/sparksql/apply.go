@@ -61,7 +61,7 @@ func (d definition) accepts(args []*expr) bool {
 		return false
 	}
 	for i, arg := range args {
-		guard, guarded := strings.CutSuffix(d.parameter(i), "!")
+		guard, _, guarded := strings.Cut(d.parameter(i), "!")
 		if guarded && !arg.matches(guard) || !guarded && (arg.lambda != nil || arg.kind == starKind) {
 			return false
 		}
@@ -86,7 +86,7 @@ func (e *expr) matches(guard string) bool {
 			if e.constant && isPlainTime(e.value) {
 				return true
 			}
-		case choice == "constant" && e.constant, choice == string(e.kind):
+		case choice == "column" && e.plain, choice == "computed" && e.computed, choice == "constant" && e.constant, choice == string(e.kind):
 			return true
 		}
 	}
@@ -98,7 +98,8 @@ func (p *parser) expand(given *call, d definition) *expr {
 	c := *given
 	c.args = slices.Clone(c.args)
 	for i, arg := range c.args {
-		if conversion := d.parameter(i); conversion != "any" && !strings.HasSuffix(conversion, "!") {
+		parameter := d.parameter(i)
+		if conversion := parameter[strings.IndexByte(parameter, '!')+1:]; conversion != "any" && conversion != "" {
 			c.args[i] = p.apply(max(arg.at, c.at), "_"+conversion, arg)
 		}
 	}
@@ -122,11 +123,13 @@ func (p *parser) expand(given *call, d definition) *expr {
 		body := within(p, d.body, c.at, p.value)
 		p.expanding, p.scope.sorting = outer, sorting
 		e = derive(c.at, body.kind, body.sql, body.label, append(operands, body)...)
+		e.constant, e.value = body.constant, body.value
 	} else {
 		e = derive(c.at, d.resultKind(c.args), p.fill(&c, d.body), cat(c.name), operands...)
 		e.aggregate = e.aggregate || d.isAggregate() && c.window == nil
 		e.volatile = e.volatile || strings.Contains(d.body, "random()") || strings.Contains(d.body, "uuid()")
 	}
+	e.computed = slices.Contains([]string{"_number", "_operand", "sum"}, c.name)
 	if names != nil {
 		e.sql = cat("invoke(lambda ", names, ": ", e, ", ", values, ")").from(c.at)
 	}

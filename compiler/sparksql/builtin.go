@@ -45,6 +45,13 @@ func builtIn(name string) translator {
 		return (*parser).plainSplit
 	case "rlike", "regexp_extract", "regexp_extract_all", "regexp_replace":
 		return (*parser).checkPattern
+	case "_type":
+		return func(_ *parser, c *call) *expr { return raw(c.args[0].value) }
+	case "coalesce", "greatest", "least", "array":
+		return func(p *parser, c *call) *expr {
+			c.args = p.unified(c.args)
+			return nil
+		}
 	case "window":
 		return (*parser).timeWindow
 	case "arrays_zip":
@@ -110,6 +117,25 @@ func (p *parser) namedStruct(c *call) *expr {
 	return p.structOf(c.at, members)
 }
 
+// unified converts alternatives to one type where the engine would not. Without ANSI mode, text
+// among them makes them all text.
+func (p *parser) unified(values []*expr) []*expr {
+	if p.ansi {
+		return values
+	}
+	hasText := slices.ContainsFunc(values, func(e *expr) bool { return e.kind == stringKind })
+	column := slices.IndexFunc(values, func(e *expr) bool { return e.plain })
+	return mapped(values, func(e *expr) *expr {
+		switch {
+		case hasText && e.matches("unknown|int|double|decimal|date|timestamp"):
+			return p.apply(e.at, "_string", e)
+		case column >= 0 && len(values) == 2 && e.kind == intKind && e.value == "0" && p.dialect == DuckDB:
+			return p.apply(e.at, "_like", e, values[column]) // the column may be text
+		}
+		return e
+	})
+}
+
 // zip names each field after its array's column, or else by its position.
 func (p *parser) zip(c *call) *expr {
 	return p.each(c.at, p.apply(c.at, "_zip", c.args...), func(row *expr) *expr {
@@ -159,17 +185,14 @@ func (p *parser) decode(c *call) *expr {
 	if len(c.args) < 3 {
 		return nil
 	}
-	sql := cat("(CASE")
-	var results []*expr
+	var tests, results []*expr
 	for pair := range slices.Chunk(c.args[1:], 2) {
 		if len(pair) == 2 {
-			sql.add(cat(" WHEN ", p.binary(c.at, "<=>", c.args[0], pair[0]), " THEN ", pair[1]))
-		} else {
-			sql.add(cat(" ELSE ", pair[0]))
+			tests = append(tests, p.binary(c.at, "<=>", c.args[0], pair[0]))
 		}
 		results = append(results, pair[len(pair)-1])
 	}
-	return derive(c.at, commonKind(results), cat(sql, " END)"), nil, c.args...)
+	return p.choice(c.at, nil, tests, results)
 }
 
 func ignoreNullsArgument(_ *parser, c *call) *expr {

@@ -21,7 +21,8 @@ import (
 
 // recorded is a case of testdata/cases, which record.py describes.
 type recorded struct {
-	place, sql, want    string
+	place, sql          string
+	want, lenient       string // with ANSI mode and without
 	refused, valuesOnly bool
 }
 
@@ -34,7 +35,9 @@ func readCases(t testing.TB, path string) []recorded {
 	var cases []recorded
 	for i, line := range strings.Split(string(content), "\n") {
 		if want, found := strings.CutPrefix(line, "  => "); found {
-			cases[len(cases)-1].want = want
+			cases[len(cases)-1].want, cases[len(cases)-1].lenient = want, want
+		} else if want, found := strings.CutPrefix(line, "  ~> "); found {
+			cases[len(cases)-1].lenient = want
 		} else if line != "" && !strings.HasPrefix(line, "#") {
 			c := recorded{place: fmt.Sprintf("%s:%d", filepath.Base(path), i+1)}
 			line, c.refused = strings.CutPrefix(line, "refused: ")
@@ -124,9 +127,11 @@ func TestResultsAreSparks(t *testing.T) {
 			t.Parallel()
 			for _, c := range readCases(t, path) {
 				for _, query := range c.queries() {
-					got, err := run(db, query, DuckDB, queryStart.MatchString(c.sql))
-					if !c.agrees(got, err) {
-						t.Errorf("%s: %s\n got %s%.200v\nwant %s", c.place, query, got, err, c.want)
+					for dialect, want := range map[Dialect]string{DuckDB | ANSI: c.want, DuckDB: c.lenient} {
+						got, err := run(db, query, dialect, queryStart.MatchString(c.sql))
+						if !c.agrees(got, err, want) {
+							t.Errorf("%s: %s (ANSI: %v)\n got %s %v\nwant %s", c.place, query, dialect != DuckDB, got, err, want)
+						}
 					}
 				}
 			}
@@ -134,16 +139,18 @@ func TestResultsAreSparks(t *testing.T) {
 	}
 }
 
-func (c recorded) agrees(got string, err error) bool {
+func (c recorded) agrees(got string, err error, want string) bool {
 	switch {
-	case c.refused || c.want == "error":
+	case want == "error", c.refused:
 		return err != nil
+	case err != nil:
+		return false
 	case c.valuesOnly:
 		_, gotRows, _ := strings.Cut(got, " | ")
-		_, wantRows, _ := strings.Cut(c.want, " | ")
+		_, wantRows, _ := strings.Cut(want, " | ")
 		return gotRows == wantRows
 	}
-	return got == c.want
+	return got == want
 }
 
 // run prints a result as record.py does.

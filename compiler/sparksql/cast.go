@@ -15,7 +15,7 @@ func (p *parser) namedCast(at int, e *expr, target dataType, try bool) *expr {
 
 func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 	keyword := "CAST"
-	if try {
+	if try || !p.ansi && target.kind != intKind && target.fields == nil { // a number that overflows an integer is an error
 		keyword = "TRY_CAST"
 	}
 	name := "_cast_" + string(target.kind)

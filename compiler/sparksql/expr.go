@@ -48,6 +48,7 @@ type expr struct {
 	members  []*expr // of (a, b)
 
 	volatile  bool // evaluating it twice gives two values
+	computed  bool // a result of arithmetic, so not text
 	costly    bool // it holds a subquery
 	aggregate bool
 }

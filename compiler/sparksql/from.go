@@ -62,7 +62,9 @@ func (p *parser) join() *fragment {
 	var right *fragment
 	left := p.scope.streams
 	joinStreams(side, left, p.streamsOf(func() { right = p.relation() }))
-	p.scope.joinKeys = earlier
+	if p.scope.joinKeys = earlier; !p.sees("using") && side != filter {
+		p.scope.joinKeys = nil // another table may have a column of that name
+	}
 	keyword := strings.ToUpper(side) + " JOIN "
 	switch {
 	case natural:

@@ -30,7 +30,12 @@ func (p *parser) generator(outer bool) generator {
 	g := generator{at: p.offset()}
 	g.name, g.outer = strings.CutSuffix(strings.ToLower(p.name()), "_outer")
 	g.outer = g.outer || outer
-	g.args = bracketed(p, p.value)
+	g.args = bracketed(p, func() *expr {
+		if p.peek(1).Is("=") && p.peek(2).Is(">") && isOneOf(p.peek(0), "collection", "input") {
+			p.next += 3
+		}
+		return p.value()
+	})
 	if several := g.name == "stack" || g.name == "json_tuple"; several != (len(g.args) > 1) {
 		p.stop(g.at, "%s cannot take %d arguments", g.name, len(g.args))
 	}

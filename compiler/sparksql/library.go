@@ -27,17 +27,26 @@ type definition struct {
 type library map[string][]definition
 
 var (
-	duckDBLibrary = sync.OnceValue(func() library { return loadLibrary("duckdb", "common") })
-	trinoLibrary  = sync.OnceValue(func() library { return loadLibrary("trino", "common") })
-	engineNames   = sync.OnceValue(func() []string { return strings.Fields(libraryFile("library/duckdb_names.txt")) })
-	refusedNames  = sync.OnceValue(func() []string { return strings.Fields(libraryFile("library/refused_names.txt")) })
+	// A library is read when it is first used, so that other projects do not pay for it.
+	libraries = map[Dialect]func() library{
+		DuckDB: lazyLibrary("lenient", "duckdb", "common"), DuckDB | ANSI: lazyLibrary("duckdb", "common"),
+		Trino: lazyLibrary("lenient", "trino", "common"), Trino | ANSI: lazyLibrary("trino", "common"),
+	}
+	engineNames  = sync.OnceValue(func() []string { return strings.Fields(libraryFile("library/duckdb_names.txt")) })
+	refusedNames = sync.OnceValue(func() []string { return strings.Fields(libraryFile("library/refused_names.txt")) })
 )
 
 func (p *parser) library() library {
-	if p.dialect == Trino {
-		return trinoLibrary()
+	if p.ansi {
+		return libraries[p.dialect|ANSI]()
 	}
-	return duckDBLibrary()
+	return libraries[p.dialect]()
+}
+
+func duckDBLibrary() library { return libraries[DuckDB]() }
+
+func lazyLibrary(folders ...string) func() library {
+	return sync.OnceValue(func() library { return loadLibrary(folders...) })
 }
 
 func libraryFile(path string) string {

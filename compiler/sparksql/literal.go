@@ -32,7 +32,10 @@ func (p *parser) literal() *expr {
 		keyword := strings.ToUpper(p.peek(0).Text)
 		target := p.dataType()
 		value := p.stringValue()
+		ansi := p.ansi
+		p.ansi = true // a bad literal is an error in either mode
 		e := p.cast(at, text(value), target, false).labelled(keyword, " '", value, "'")
+		p.ansi = ansi
 		e.constant, e.value = true, value
 		return e
 	}

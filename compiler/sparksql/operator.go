@@ -199,7 +199,9 @@ func (p *parser) binary(at int, operator string, left, right *expr) *expr {
 		both := p.comparable(left, right)
 		return derive(at, boolKind, cat("(", both[0], " ", operator, " ", both[1], ")"), label, both...)
 	}
-	return p.apply(at, operator, left, right).labelled(label)
+	e := p.apply(at, operator, left, right).labelled(label)
+	e.computed = !left.matches("days|months|interval") && !right.matches("days|months|interval")
+	return e
 }
 
 func (p *parser) unary() *expr {

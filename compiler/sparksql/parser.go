@@ -18,6 +18,7 @@ type parser struct {
 	cursor
 	source   diag.Text
 	dialect  Dialect
+	ansi     bool
 	problems diag.List
 	depth    int
 
@@ -41,7 +42,7 @@ type cursor struct {
 type stopped struct{}
 
 func parse[T any](text diag.Text, dialect Dialect, read func(*parser) T) (result T, err error) {
-	p := &parser{source: text, dialect: dialect, scope: &scope{}}
+	p := &parser{source: text, dialect: dialect &^ ANSI, ansi: dialect&ANSI != 0, scope: &scope{}}
 	defer func() {
 		if cause := recover(); cause != nil && cause != (stopped{}) {
 			panic(cause)

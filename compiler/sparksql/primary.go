@@ -108,11 +108,7 @@ func (p *parser) conditional() *expr {
 	if !p.sees("when") {
 		subject = p.value()
 	}
-	sql, label := cat("CASE"), cat("CASE")
-	var operands, results []*expr
-	if subject != nil && subject.volatile {
-		sql, operands = cat("CASE ", subject), []*expr{subject}
-	}
+	var tests, results []*expr
 	for more := true; more; more = p.sees("when") {
 		p.expect("when")
 		test := p.value()
@@ -120,19 +116,35 @@ func (p *parser) conditional() *expr {
 			test = p.binary(test.at, "=", subject, test)
 		}
 		p.expect("then")
-		result := p.value()
-		operands, results = append(operands, test), append(results, result)
-		sql.add(cat(" WHEN ", test, " THEN ", result))
-		label.add(cat(" WHEN ", test.label, " THEN ", result.label))
+		tests, results = append(tests, test), append(results, p.value())
 	}
 	if p.accept("else") {
-		result := p.value()
-		results = append(results, result)
-		sql.add(cat(" ELSE ", result))
-		label.add(cat(" ELSE ", result.label))
+		results = append(results, p.value())
 	}
 	p.expect("end")
-	return derive(at, commonKind(results), cat("(", sql, " END)"), cat(label, " END"), append(operands, results...)...)
+	if subject == nil || !subject.volatile {
+		return p.choice(at, nil, tests, results)
+	}
+	e := p.choice(at, cat(" ", subject), tests, results)
+	e.volatile = true
+	return e
+}
+
+// choice writes a CASE. A result without a test is the ELSE.
+func (p *parser) choice(at int, subject *fragment, tests, results []*expr) *expr {
+	sql, label := cat("(CASE", subject), cat("CASE")
+	unified := p.unified(results)
+	for i, result := range results {
+		if i < len(tests) {
+			sql.add(cat(" WHEN ", tests[i], " THEN ", unified[i]))
+			label.add(cat(" WHEN ", tests[i].label, " THEN ", result.label))
+		} else {
+			sql.add(cat(" ELSE ", unified[i]))
+			label.add(cat(" ELSE ", result.label))
+		}
+	}
+	sql.add(cat(" END)"))
+	return derive(at, commonKind(unified), sql, cat(label, " END"), slices.Concat(tests, results)...)
 }
 
 // lambda is a function as an argument. The definition that takes it fills in its parameters.

@@ -3,8 +3,10 @@ package sparksql
 import (
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // regexArgument translates a constant pattern from Java's syntax to RE2's. A computed one goes to
@@ -50,12 +52,17 @@ func javaClass(escape string) string {
 
 func javaPattern(pattern string) (translated, refused string) {
 	var out strings.Builder
-	classStart := -1
+	classStart, atomStart := -1, 0 // in pattern, and in out
 	for i := 0; i < len(pattern); {
 		rest, inClass := pattern[i:], classStart >= 0
 		piece := rest[:1]
 		replacement := ""
+		if !inClass && !strings.Contains("*+?", piece) {
+			atomStart = out.Len()
+		}
 		switch {
+		case !inClass && strings.Contains("*+?", piece) && strings.HasPrefix(rest[1:], "+") && neverBacktracks(out.String()[atomStart:], rest[2:]):
+			piece, replacement = rest[:2], piece
 		case strings.HasPrefix(rest, `\Q`):
 			quoted, _, closed := strings.Cut(rest, `\E`)
 			if piece = quoted; closed {
@@ -176,6 +183,40 @@ func (p *parser) checkPattern(c *call) *expr {
 		!strings.HasSuffix(pattern.value, `\$`):
 		// Java's $ also matches before a last line end.
 		c.args = []*expr{c.args[0], text(strings.TrimSuffix(pattern.value, "$") + `\r?\n?$`), last}[:len(c.args)]
+	}
+	return nil
+}
+
+// neverBacktracks reports whether what follows a repeated atom must start with a character that
+// the atom does not match, so that a possessive quantifier is the same as a plain one.
+func neverBacktracks(atom, rest string) bool {
+	if rest == "" {
+		return true
+	}
+	next := regexp.MustCompile(`^(\[[^\]\\]+\]|\\d|[\w ,:;/-])(?:[^*?{]|$)`).FindStringSubmatch(rest)
+	if next == nil {
+		return false
+	}
+	first, second := runeRanges(atom), runeRanges(next[1])
+	for a := range slices.Chunk(first, 2) {
+		for b := range slices.Chunk(second, 2) {
+			if a[0] <= b[1] && b[0] <= a[1] {
+				return false
+			}
+		}
+	}
+	return first != nil && second != nil
+}
+
+// runeRanges returns the first and last character of each range that an atom matches, in any case.
+func runeRanges(atom string) []rune {
+	switch tree, err := syntax.Parse("(?i)"+atom, syntax.Perl); {
+	case err != nil:
+	case tree.Op == syntax.OpCharClass:
+		return tree.Rune
+	case tree.Op == syntax.OpLiteral && len(tree.Rune) == 1:
+		lower, upper := unicode.ToLower(tree.Rune[0]), unicode.ToUpper(tree.Rune[0])
+		return []rune{lower, lower, upper, upper}
 	}
 	return nil
 }

@@ -184,8 +184,11 @@ func (p *parser) closeScope() {
 			text = dotted(qualifier) + ".*"
 		} else if s.listed && p.dialect == DuckDB {
 			for _, key := range slices.Backward(p.scope.joinKeys) {
-				if !slices.ContainsFunc(hidden, func(name string) bool { return strings.EqualFold(name, quote(key)) }) {
+				i := slices.IndexFunc(s.except, func(name []string) bool { return strings.EqualFold(name[len(name)-1], key) })
+				if i < 0 {
 					text, hidden = quote(key)+", "+text, append(hidden, quote(key))
+				} else {
+					hidden[i] = quote(key) // DuckDB would show the other table's in its place
 				}
 			}
 		}

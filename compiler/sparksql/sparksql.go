@@ -20,6 +20,10 @@ const (
 	Trino
 )
 
+// ANSI is added to a dialect, as in DuckDB|ANSI, for spark.sql.ansi.enabled. With it a zero
+// divisor and text that does not convert are errors, and without it they give NULL.
+const ANSI Dialect = 1 << 7
+
 // Query is a translated query that waits for what it reads.
 type Query struct {
 	// Reads holds every table and table function read, in order, without the names of CTEs.

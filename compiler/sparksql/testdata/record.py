@@ -1,7 +1,8 @@
 """Runs the cases of cases/*.txt on PySpark, and checks or records their results.
 
-A case is a line of Spark SQL, and its result follows after "  => ". It is a query or one
-expression. The Go test runs an expression as written, and again with each «operand» as a column.
+A case is a line of Spark SQL, and its result follows after "  => ". If Spark gives another without
+ANSI mode, that follows after "  ~> ". A case is a query or one expression.
+The Go test runs an expression as written, and again with each «operand» as a column.
 Rows are compared in order only if ORDER BY is in capitals. Before a case, "refused: " says that
 xform gives an error, and "values: " that its types differ from Spark's.
 """
@@ -14,6 +15,7 @@ import os
 import re
 import sys
 import time
+from itertools import takewhile
 from pathlib import Path
 
 from pyspark.errors import PySparkException
@@ -21,6 +23,7 @@ from pyspark.sql import Row, SparkSession, types
 
 HERE = Path(__file__).parent
 RESULT = "  => "
+LENIENT = "  ~> "
 QUERY = re.compile(r"(select|with|from|values|\(select) ", re.IGNORECASE)
 DUCKDB_NAMES = {"int": "INTEGER", "string": "VARCHAR", "binary": "BLOB", "timestamp_ntz": "TIMESTAMP"}
 
@@ -74,8 +77,16 @@ def result(spark: SparkSession, case: str) -> str:
     return " | ".join([header, *(rows if "ORDER BY" in sql else sorted(rows))])
 
 
+def results(spark: SparkSession, case: str) -> list[str]:
+    spark.conf.set("spark.sql.ansi.enabled", True)
+    strict = result(spark, case)
+    spark.conf.set("spark.sql.ansi.enabled", False)
+    lenient = result(spark, case)
+    return [RESULT + strict] + ([] if lenient == strict else [LENIENT + lenient])
+
+
 def is_case(line: str) -> bool:
-    return line != "" and not line.startswith(("#", RESULT))
+    return line != "" and not line.startswith(("#", RESULT, LENIENT))
 
 
 def start() -> SparkSession:
@@ -114,17 +125,18 @@ def main() -> int:
     for path in sorted(HERE.glob("cases/*.txt")):
         lines = path.read_text().splitlines()
         written = []
-        for line, after in zip(lines, [*lines[1:], ""], strict=True):
+        for i, line in enumerate(lines):
             written.append(line)
-            if not is_case(line) or (new and after.startswith(RESULT)):
+            recorded = list(takewhile(lambda after: after.startswith((RESULT, LENIENT)), lines[i + 1 : i + 3]))
+            if not is_case(line) or (new and recorded):
                 continue
             count += 1
-            live = RESULT + result(spark, line)
+            live = results(spark, line)
             if new:
-                written.append(live)
-            elif live != after:
+                written += live
+            elif live != recorded:
                 wrong += 1
-                print(f"{path.name}: {line}\nrecorded{after}\nSpark   {live}")
+                print(f"{path.name}: {line}\n  recorded: {recorded}\n  Spark: {live}")
         if new:
             path.write_text("\n".join(written) + "\n")
     spark.stop()
