@@ -75,12 +75,12 @@ func (b *build) extendsStream(ctx context.Context, last ledger.Record) (bool, er
 	if always := node.Config.FullRefresh; always != nil {
 		refresh = *always
 	}
-	switch {
-	case last.Trial:
-		rows, err := b.conn.Run(ctx, diag.Plain("select 1 from "+node.Relation.SQL()+" limit 1"))
-		if err != nil || len(rows.Values) == 0 {
+	if last.Trial {
+		if rows, err := b.conn.Run(ctx, diag.Plain("select 1 from "+node.Relation.SQL()+" limit 1")); err != nil || len(rows.Values) == 0 {
 			return false, err
 		}
+	}
+	switch {
 	case refresh && protected && b.selectedByName():
 		return false, diag.Errorf(node.Pos, "%s is protected from a full refresh", node.Name).
 			WithHint("remove pipelines.reset.allowed = false from its properties, if its sources still hold all of its rows")
@@ -96,6 +96,32 @@ func (b *build) extendsStream(ctx context.Context, last ledger.Record) (bool, er
 		err = diag.Errorf(node.Pos, "%s has been replaced since xform built it, so what it has read is not known", node.Relation).WithHint("%s", wayOut)
 	}
 	return true, err
+}
+
+// spareStream refuses to put another kind of node in the place of a streaming table, whose sources
+// may no longer hold its rows.
+func (b *build) spareStream() error {
+	last := b.ledger.Get(b.node.Relation)
+	if last.Stream == nil || b.existing == nil || b.existing.IsView || b.FullRefresh && !b.Empty && b.selectedByName() {
+		return nil
+	}
+	return diag.Errorf(b.node.Pos, "%s would replace the streaming table %s, whose rows may not be read again", b.node.Name, b.node.Relation).
+		WithHint("give it another name; or, if those rows are not needed, run with --full-refresh --select %s", b.node.Name)
+}
+
+// outlastsClone reports whether a table that exists here stays even in a full refresh by clone: it
+// is a protected streaming table, or one whose progress is in such a table.
+func (b *build) outlastsClone(ctx context.Context, node *graph.Node, seen map[*graph.Node]bool) bool {
+	stream := node.Config.Stream
+	if seen[node] || stream == nil && (node == b.node || !node.Inlined() && node.Config.Materialized != graph.View) {
+		return false
+	}
+	if seen[node] = true; stream != nil {
+		if stored, _ := b.conn.Lookup(ctx, node.Relation); stored == nil || stream.Protected { // the clone meets any error again
+			return stored != nil
+		}
+	}
+	return slices.ContainsFunc(b.Graph.Parents(node), func(parent *graph.Node) bool { return b.outlastsClone(ctx, parent, seen) })
 }
 
 // selectedByName reports whether the command line names the node itself.

@@ -63,6 +63,11 @@ func (u *update) nextBatch(ctx context.Context, flow *graph.Flow, progress *ledg
 	if err != nil {
 		return false, err
 	}
+	// This comes first, so that the rows that are staged last are the table's own, for its tests.
+	inputs, err := batch.saveProgress(ctx)
+	if err != nil {
+		return false, err
+	}
 	more = slices.ContainsFunc(batch.inputs, func(in *streamedInput) bool { return in.batch.More })
 	switch fresh := slices.ContainsFunc(batch.inputs, func(in *streamedInput) bool { return !in.batch.Empty }); {
 	case !fresh && len(batch.inputs) > 0 && !u.eager:
@@ -74,9 +79,8 @@ func (u *update) nextBatch(ctx context.Context, flow *graph.Flow, progress *ledg
 	if err != nil {
 		return false, batch.explain(err)
 	}
-	progress.Recomputed, progress.Done = recomputed, flow.Once && !more
-	progress.Inputs, err = batch.saveProgress(ctx)
-	return more, err
+	progress.Inputs, progress.Recomputed, progress.Done = inputs, recomputed, flow.Once && !more
+	return more, nil
 }
 
 func flowHeading(flow *graph.Flow) string { return fmt.Sprintf("-- flow %q\n", flow.Name) }

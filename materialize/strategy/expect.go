@@ -22,9 +22,18 @@ func Screen(job Job, write func(Job) Plan) Plan {
 	}
 	job.screened, job.Query = true, job.batchOnly(job.Query)
 	return job.shaped(func(job Job) Plan {
-		kind := config.Materialized
-		fills := kind == graph.Table || kind == graph.SeedTable || kind == graph.Streaming && !job.Extend
-		return screen{Job: job, rules: config.Expectations, required: config.Shape.Required(), fills: fills}.apply(write)
+		s := screen{Job: job, rules: config.Expectations, required: config.Shape.Required()}
+		// Where no row is left out, the rows are counted where they are written anyway.
+		switch kind := config.Materialized; {
+		case len(s.rules)+len(s.required) == 0 || slices.ContainsFunc(s.rules, graph.Expectation.Rejects):
+		case job.Extend && job.Batch == nil:
+			staged := job.Syntax.Scratch("batch")
+			job.Query = selectAll(staged)
+			return join(Plan{{SQL: job.Syntax.CreateScratch(staged, s.Query)}}, s.judge(s.flagged(job.Query)), write(job))
+		case kind == graph.Table || kind == graph.SeedTable || kind == graph.Streaming:
+			return join(write(job), s.judge(s.flagged(selectAll(job.Target))))
+		}
+		return s.apply(write)
 	})
 }
 
@@ -39,7 +48,6 @@ type screen struct {
 	Job
 	rules    []graph.Expectation
 	required graph.Shape // the columns that may not be NULL in a row that is kept
-	fills    bool        // the rows will be all that Target holds
 }
 
 func (s screen) apply(write func(Job) Plan) Plan {
@@ -50,9 +58,6 @@ func (s screen) apply(write func(Job) Plan) Plan {
 		judged := s.judge(s.flagged(s.Query))
 		s.Query = graph.KeepExpected(s.Node, s.Query)
 		return join(judged, write(s.Job))
-	case s.fills && !slices.ContainsFunc(s.rules, graph.Expectation.Rejects):
-		// No row is left out, so the table itself can be counted.
-		return join(write(s.Job), s.judge(s.flagged(selectAll(s.Target))))
 	}
 	scratch := s.Syntax.Scratch("screened")
 	rest := describe(selectAll(scratch), func(fields []graph.Field) (Plan, error) {
