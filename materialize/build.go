@@ -58,6 +58,9 @@ func (b *build) run(ctx context.Context) error {
 	if b.node.Delta() != nil {
 		return b.buildDelta(ctx)
 	}
+	if err := b.spareStream(); err != nil {
+		return err
+	}
 	if b.extend && b.node.Config.Materialized == graph.Incremental {
 		if err := b.checkLogic(ctx); err != nil {
 			return err

@@ -42,7 +42,7 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 	if err := b.survey(ctx); err != nil {
 		return err
 	}
-	irreplaceable := b.node.Kind == graph.Snapshot || b.node.Config.Stream != nil && b.node.Config.Stream.Protected
+	irreplaceable := b.node.Kind == graph.Snapshot || b.outlastsClone(ctx, b.node, map[*graph.Node]bool{})
 	if b.existing != nil && (!b.FullRefresh || irreplaceable && !b.existing.IsView || there.Stored.Key() == b.node.Relation.Key()) {
 		b.result.Message = "it exists already"
 		return nil

@@ -130,6 +130,7 @@ func New(target engine.Engine, options Options) *Runner {
 		Log:   func(level graph.LogLevel, text string) { r.emit(Event{Log: &Log{level, text}}) },
 		Warn:  r.warn,
 		Open:  r.open,
+		Whole: func(node *graph.Node) graph.Template { return Flattened(node, target.Syntax()).Template },
 
 		TimeType: r.traits().TimeType,
 	}

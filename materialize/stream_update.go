@@ -96,19 +96,19 @@ func (t *transaction) tryStream(ctx context.Context, job strategy.Job) error {
 		t.record, t.result.RowsAffected, t.result.Untouched = last, new(int), true
 		_, err := t.conn.Describe(ctx, job.Query)
 		return err
-	} else if err := t.dropSides(ctx, last.Stream, &ledger.Stream{}); err != nil {
+	} else if err := t.dropSides(ctx, last.Stream, nil); err != nil {
 		return err
 	}
 	return t.execute(ctx, append(strategy.For(job), strategy.EmptyQuarantine(job)...))
 }
 
-// dropSides drops the side tables that old has and kept has not.
+// dropSides drops the side tables that old has and kept has not. Either may be nil.
 func (b *build) dropSides(ctx context.Context, old, kept *ledger.Stream) error {
 	if old == nil {
 		return nil
 	}
 	for _, key := range old.Sides {
-		if !slices.Contains(kept.Sides, key) {
+		if kept == nil || !slices.Contains(kept.Sides, key) {
 			if _, err := b.conn.Run(ctx, diag.Plain("drop table if exists "+ledger.SideTable(b.node.Relation, key).SQL())); err != nil {
 				return err
 			}

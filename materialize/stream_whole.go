@@ -81,7 +81,7 @@ func flowsSQL(ctx context.Context, scope *graph.Scope, node *graph.Node) (script
 func (b *build) cloneStream(ctx context.Context, original graph.Relation, theirs ledger.Record) error {
 	last := b.ledger.Get(b.node.Relation).Stream
 	if b.record.Stream = theirs.Stream; theirs.Stream == nil {
-		return b.dropSides(ctx, last, &ledger.Stream{})
+		return b.dropSides(ctx, last, nil)
 	}
 	copies := map[graph.Relation]graph.Relation{}
 	for _, key := range theirs.Stream.Sides {

@@ -151,6 +151,11 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 			return err
 		}
 	}
+	if t.stream == nil && t.node.Writes() {
+		if err := t.dropSides(ctx, t.ledger.Get(t.node.Relation).Stream, nil); err != nil {
+			return err
+		}
+	}
 	if job.Quarantine, err = t.quarantine(ctx); err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ type unitTest struct {
 
 // Render implements graph.Template.
 func (u *unitTest) Render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
+	if u.model.Config.Stream != nil && u.model.Template == nil {
+		return scope.Whole(u.model.Node).Render(ctx, scope)
+	}
 	if u.model.foreign || u.model.python != nil {
 		return u.model.Template.Render(ctx, scope)
 	}

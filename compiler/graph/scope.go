@@ -43,6 +43,8 @@ type Run struct {
 	Log func(level LogLevel, text string)
 	// Warn reports a warning, and returns it as an error under --warn-error.
 	Warn func(warning *diag.Message) error
+	// Whole gives a streaming table's query: that of a full refresh.
+	Whole func(*Node) Template
 	// Open gives the SQL for the whole of an input that is not a node.
 	Open func(ctx context.Context, scope *Scope, input Input) (string, error)
 }

@@ -11,6 +11,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/lineage"
 	"xform/compiler/project"
+	"xform/materialize"
 )
 
 // Options says what to bind.
@@ -87,6 +88,9 @@ func newBinder(options Options) *binder {
 	b := &binder{
 		Options: options, run: &graph.Run{Graph: options.Graph, Log: options.Log, Warn: options.Warn},
 		items: make(map[*graph.Node]*item, len(options.Graph.Nodes)), owners: map[graph.Relation]*item{},
+	}
+	b.run.Whole = func(node *graph.Node) graph.Template {
+		return materialize.Flattened(node, b.sandbox.memory.Syntax()).Template
 	}
 	for _, node := range options.Selected {
 		b.run.Selected = append(b.run.Selected, node.ID)

@@ -33,7 +33,10 @@ func (j Job) stage(query diag.Text, policy graph.SchemaPolicy, write func(batch)
 			return append(plan, later(func() Plan { return write(f.batch(stored)) })), err
 		}), nil
 	})
-	plan := append(Plan{{SQL: j.Syntax.CreateScratch(scratch, query)}}, fit...)
+	plan := fit
+	if query.Body != selectAll(scratch).Body { // else Screen has staged it
+		plan = append(Plan{{SQL: j.Syntax.CreateScratch(scratch, query)}}, fit...)
+	}
 	if j.Added != nil {
 		return plan
 	}
