@@ -81,7 +81,11 @@ func (b *build) columnDescriptions() (text string) {
 func (b *build) needsRefresh(pos diag.Pos, format string, args ...any) *diag.Message {
 	message := diag.Errorf(pos, format, args...)
 	message.Public = true
-	return message.WithHint("run with --full-refresh --select %s+ to rebuild it from the start of its sources", b.node.Name)
+	message.WithHint("run with --full-refresh --select %s+ to rebuild it from the start of its sources", b.node.Name)
+	if b.node.Config.Stream.Protected {
+		message.Hint = "remove pipelines.reset.allowed = false, and " + message.Hint
+	}
+	return message
 }
 
 // tryStream is the update under --empty. It reads no progress and leaves a table with rows alone.
