@@ -70,7 +70,8 @@ func (t tab) press(keys ...string) {
 	for _, key := range strings.Join(keys, "") {
 		events := kb.Encode(key)
 		if len(events) == 3 {
-			events[0].Text, events = events[1].Text, slices.Delete(events, 1, 2)
+			events[0].Text = events[1].Text
+			events = slices.Delete(events, 1, 2)
 		}
 		for _, event := range events {
 			_, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, *event)

@@ -17,6 +17,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"xform/cmd/internal/site"
+	"xform/compiler/diag"
+	"xform/compiler/project"
+	"xform/materialize/engine/duckdb"
 )
 
 // shop is a copy of testdata/site/shop.txtar, with its workbench once that is served.
@@ -202,7 +205,21 @@ func TestWorkbench(t *testing.T) {
 				s.xform("run", "--force", "--select", "orders")
 			}
 			return <-answer
-		}, "another command is using the database")
+		}, "another program is using the database")
+	})
+
+	step("saves show while the database is locked", func() {
+		holder := duckdb.New(project.Target{Path: filepath.Join(s.dir, "shop.duckdb")})
+		conn, _ := holder.Connect(s.Context())
+		_, err := conn.Run(s.Context(), diag.Plain("select 1"))
+		s.check(err)
+		s.save("models/new/other.sql", "select 1 as while_locked")
+		if page := s.shows(`"name":"while_locked"`); page.Notice == "" || len(page.Runs) == 0 {
+			s.Errorf("the notice is %q, with %d runs", page.Notice, len(page.Runs))
+		}
+		conn.Release()
+		s.check(holder.Close())
+		s.eventually(func() string { return "«" + s.shows("while_locked").Notice + "»" }, "«»")
 	})
 
 	step("a save wins over a preview", func() {

@@ -25,7 +25,7 @@ import (
 
 const (
 	// retryAfter is how soon it looks again at what a locked database kept from it.
-	retryAfter = 5 * time.Second
+	retryAfter = 2 * time.Second
 	// quickAnalysis is the number of nodes up to which a save is shown only once it is checked.
 	quickAnalysis = 300
 )

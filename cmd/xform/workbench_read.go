@@ -12,11 +12,7 @@ import (
 	"xform/materialize/engine/duckdb"
 )
 
-const (
-	// lockPatience is how long the workbench waits for a database that another program has.
-	lockPatience = time.Second
-	previewLimit = time.Minute
-)
+const previewLimit = time.Minute
 
 var (
 	errOutdated  = errors.New("the project or its tables have changed")
@@ -51,6 +47,9 @@ func (w *workbench) read(ctx context.Context, compiled *session, detached bool, 
 		ctx, stop = duckdb.GiveWay(ctx, compiled.project.Target)
 		defer stop()
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	s := w.fork(ctx)
 	if err := s.load(false); err != nil {
 		return compiled.project.RedactError(err)
@@ -66,18 +65,14 @@ func (w *workbench) read(ctx context.Context, compiled *session, detached bool, 
 	return err
 }
 
-// open opens the database, or soon gives up.
+// open opens the database, so that a failure is told once and not for each node.
 func (s *session) open() error {
 	conn, err := s.connect()
 	if err != nil {
 		return err
 	}
 	defer conn.Release()
-	ctx, cancel := context.WithTimeout(s.ctx, lockPatience)
-	defer cancel()
-	if _, err = conn.Run(ctx, diag.Plain("select 1")); err != nil && ctx.Err() != nil {
-		return duckdb.ErrWanted
-	}
+	_, err = conn.Run(s.ctx, diag.Plain("select 1"))
 	return err
 }
 

@@ -18,7 +18,7 @@ import (
 // a shared lock on the database's folder while it opens the file, and readers look for that.
 
 // ErrWanted is why a reader that gives way was stopped.
-var ErrWanted = errors.New("another command is using the database")
+var ErrWanted = errors.New("another program is using the database")
 
 const courtesyInterval = 25 * time.Millisecond
 
@@ -65,10 +65,30 @@ func wanted(target project.Target) bool {
 	return busy
 }
 
-// GiveWay returns a context that ends with ErrWanted once another process waits to write the
-// target. Whoever reads under it must then close the database.
+// written reports whether another process has one of the target's files open to write.
+func written(target project.Target) bool {
+	return slices.ContainsFunc(target.Databases(), func(database project.Attachment) bool {
+		if !database.IsPath() {
+			return false
+		}
+		file, err := os.Open(database.Location)
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		lock := syscall.Flock_t{Type: syscall.F_RDLCK}
+		return syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) == nil && lock.Type != syscall.F_UNLCK
+	})
+}
+
+// GiveWay returns a context that ends with ErrWanted if another process writes the target, or
+// once one waits to. Whoever reads under it must then close the database. This process must not
+// have the database open yet, since looking at a file's lock drops one's own.
 func GiveWay(ctx context.Context, target project.Target) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
+	if written(target) {
+		cancel(ErrWanted)
+	}
 	go func() {
 		for !wanted(target) {
 			select {
@@ -85,6 +105,9 @@ func GiveWay(ctx context.Context, target project.Target) (context.Context, conte
 // ReadOnly returns the target with every database opened for reading. One that does not exist yet,
 // and with detached each one, is an empty database in memory, so that nothing is made or locked.
 func ReadOnly(target project.Target, detached bool) project.Target {
+	if target.Cluster != nil {
+		return target
+	}
 	absent := func(database project.Attachment) bool {
 		_, err := os.Stat(database.Location)
 		return database.InMemory() || detached || database.IsPath() && err != nil
