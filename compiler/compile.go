@@ -11,6 +11,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/lakeflow"
 	"xform/compiler/project"
+	"xform/compiler/python"
 )
 
 // Program is a compiled project.
@@ -23,6 +24,7 @@ type Program struct {
 	DBT      *dbt.Frontend
 	Dataform *dataform.Frontend
 
+	workers *python.Pool // of the pipeline
 	parts graph.Parts // for Salvage
 }
 
@@ -30,6 +32,7 @@ type Program struct {
 func (p *Program) Close() {
 	if p != nil {
 		p.DBT.Close()
+		p.workers.Close()
 	}
 }
 
@@ -41,6 +44,7 @@ func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	// dbt's and the pipeline's nodes get their names first, since a script needs those while it runs.
 	pipeline := lakeflow.New(p)
 	program.DBT, messages = dbt.Parse(ctx, p, pipeline.Claim)
+	program.workers = pipeline.DeclarePython(ctx)
 	named := program.DBT.Nodes()
 	datasets, disabled := pipeline.Declare(named, program.DBT.FolderSettings)
 	program.Dataform, more = dataform.Compile(ctx, p, slices.Concat(named, datasets), program.DBT.FolderSettings)

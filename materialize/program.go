@@ -7,6 +7,7 @@ import (
 	"xform/compiler/graph"
 	"xform/materialize/engine"
 	"xform/materialize/ledger"
+	"xform/materialize/strategy"
 )
 
 // host implements graph.Host. What it notes, it notes on the task of the context.
@@ -32,6 +33,25 @@ func (host) Afterwards(ctx context.Context, clean func()) {
 	if running := runningIn(ctx); running != nil {
 		running.cleanups = append(running.cleanups, clean)
 	}
+}
+
+// Derived implements graph.Host.
+func (host) Derived(rows, query string, together bool) string {
+	return strategy.Derived(rows, query, together)
+}
+
+// Peek returns a scope for a program that reads data before there is a graph. Its release calls done.
+func Peek(ctx context.Context, target engine.Engine, done func()) (scope *graph.Scope, release func(), err error) {
+	conn, err := target.Connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := New(target, Options{})
+	return &graph.Scope{Run: r.run, Session: conn, Host: host{conn}}, func() {
+		conn.Release()
+		r.files.Close()
+		done()
+	}, nil
 }
 
 // ranProgram reports whether a user's program has worked on rows in the context's task.

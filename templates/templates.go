@@ -16,7 +16,7 @@ func Macros() fs.FS { return folder("macros") }
 // name. The file "gitignore" is to be written as ".gitignore".
 func Scaffold() fs.FS { return folder("scaffold") }
 
-//go:embed python/main.py python/xform_worker/*.py
+//go:embed python/main.py python/xform_worker/*.py python/xform_worker/spark/*.py
 var python embed.FS
 
 // Python returns the code of the process that runs a project's Python. It starts at main.py.

@@ -159,7 +159,7 @@ func (s *session) readProject(settingsOnly bool) (*project.Project, error) {
 	a := s.args
 	return project.Load(project.Options{
 		Dir: dir, ProfilesDir: a.text("profiles_dir"), Profile: a.text("profile"), Target: a.text("target"), TargetPath: a.text("target_path"),
-		Threads: a.number("threads"), Vars: a.dict("vars"), Invocation: s.invocation, SettingsOnly: settingsOnly,
+		Threads: a.number("threads"), Vars: a.dict("vars"), Invocation: s.invocation, Outside: outside{s}, SettingsOnly: settingsOnly,
 		Dataform: project.DataformOverrides{
 			DefaultDatabase: a.text("default_database"), DefaultSchema: a.text("default_schema"), AssertionSchema: a.text("assertion_schema"),
 			DefaultLocation: a.text("default_location"), DatabaseSuffix: a.text("database_suffix"), SchemaSuffix: a.text("schema_suffix"),

@@ -57,7 +57,7 @@ func (in *file) imports(module string) bool {
 
 // withoutPythonModules leaves out the Python files that are not models.
 func (f *Frontend) withoutPythonModules(files []*file) []*file {
-	return slices.DeleteFunc(slices.Clone(files), func(in *file) bool { return in.Ext == ".py" && !f.isPythonModel(in, files) })
+	return slices.DeleteFunc(slices.Clone(files), func(in *file) bool { return in.Ext == ".py" && in.role == nodeFile && !f.isPythonModel(in, files) })
 }
 
 // definitionsOfModel returns where each `def model(` at the top level starts.
@@ -166,7 +166,7 @@ func (m *pythonModel) Render(ctx context.Context, scope *graph.Scope) (diag.Text
 		Node: r.Node, Path: m.path, Limit: m.limit,
 		Relation: func(ctx context.Context, function string, positional []any, named *value.Dict) (string, error) {
 			read := &pythonRead{m, function, pyscan.Arguments{Positional: positional, Named: named}}
-			query, err := scope.Compile(ctx, &graph.Node{Template: read})
+			query, err := scope.CompilePart(ctx, read)
 			return query.Body, err
 		},
 	})

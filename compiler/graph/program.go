@@ -25,6 +25,9 @@ type Host interface {
 	Await(ctx context.Context, node *Node) error
 	// Opaque notes that the query does not show all that its rows depend on.
 	Opaque(ctx context.Context)
+	// Derived returns what stands after FROM for rows that the program made of those of a query,
+	// which may be empty. together says that it looked at several rows at once.
+	Derived(rows, query string, together bool) string
 	// Afterwards has a function called once the runner has finished with the node.
 	Afterwards(ctx context.Context, clean func())
 }
@@ -34,3 +37,21 @@ var ErrNeedsData = errors.New("it needs data")
 
 // ErrPostponed is the cause of a rendering that the runner starts again later.
 var ErrPostponed = errors.New("an input is not built yet")
+
+// TemplateFunc is a function as a Template.
+type TemplateFunc func(context.Context, *Scope) (diag.Text, error)
+
+// Render calls the function.
+func (f TemplateFunc) Render(ctx context.Context, scope *Scope) (diag.Text, error) {
+	return f(ctx, scope)
+}
+
+// CompilePart is Compile for a query that a program runs apart from its node's own.
+func (s *Scope) CompilePart(ctx context.Context, template Template) (diag.Text, error) {
+	var part Node
+	if s.subject != nil {
+		part = *s.subject
+	}
+	part.Template = template
+	return s.Compile(ctx, &part)
+}

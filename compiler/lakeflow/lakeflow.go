@@ -30,6 +30,7 @@ type Frontend struct {
 
 	tables []*table
 	names  *names
+	linked *linker
 }
 
 // New returns a pipeline that holds the libraries of spark-pipeline.yml.

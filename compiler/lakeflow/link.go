@@ -25,6 +25,7 @@ func (f *Frontend) Link(foreign []*graph.Node) (sources []*graph.Node, messages 
 	}
 	f.names.index(all)
 	l := newLinker(f, all)
+	f.linked = l
 	for _, t := range f.tables {
 		for _, query := range t.queries() {
 			for _, read := range query.Reads {
@@ -89,6 +90,18 @@ func (l *linker) link(t *table, read Read) {
 	if l.report(err) {
 		return
 	}
+	if input.Node != nil && input.Node.Kind == graph.Source {
+		l.keep(input.Node, t)
+	}
+	for _, parent := range l.parentsFor(input) {
+		if !slices.Contains(t.node.DependsOn, parent.ID) {
+			t.node.DependsOn = append(t.node.DependsOn, parent.ID)
+		}
+	}
+}
+
+// parentsFor returns the nodes that come before one that reads an input.
+func (l *linker) parentsFor(input graph.Input) []*graph.Node {
 	var writer *graph.Node
 	switch {
 	case input.Files != nil:
@@ -96,14 +109,9 @@ func (l *linker) link(t *table, read Read) {
 	case input.Delta != nil:
 		writer = l.outputs[input.Delta.Path]
 	case input.Node != nil && input.Node.Kind == graph.Source:
-		l.keep(input.Node, t)
 		writer = l.quarantines[input.Node.Relation.Key()]
 	}
-	for _, parent := range []*graph.Node{input.Node, writer} {
-		if parent != nil && !slices.Contains(t.node.DependsOn, parent.ID) {
-			t.node.DependsOn = append(t.node.DependsOn, parent.ID)
-		}
-	}
+	return slices.DeleteFunc([]*graph.Node{input.Node, writer}, func(node *graph.Node) bool { return node == nil })
 }
 
 // keep puts a source that Input has just made into the graph.

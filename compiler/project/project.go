@@ -21,6 +21,8 @@ type Options struct {
 	// Dataform overrides that tool's settings.
 	Dataform   DataformOverrides
 	Invocation Invocation
+	// Outside may be nil.
+	Outside Outside
 	// SettingsOnly reads neither the profile nor the installed packages, for `deps` and `clean`.
 	SettingsOnly bool
 }

@@ -59,7 +59,7 @@ class Channel:
         try:
             module, _, function = request["handler"].rpartition(".")
             handler = getattr(importlib.import_module("xform_worker." + module), function)
-            end = {"result": handler(job, **request["with"])}
+            end = {"result": handler(job, **(request["with"] or {}))}
         except BaseException as error:  # sys.exit() in a model is a failure like any other
             end = {"failed": failure.describe(error)}
         self._jobs.pop()

@@ -27,16 +27,12 @@ def quote_text(text: str) -> str:
 
 
 def _stored(fields: Fields) -> str:
-    return ", ".join(
-        f"cast(#{i + 1} as varchar) as c{i}" if INEXACT.search(kind) else f"#{i + 1} as c{i}"
-        for i, (_, kind) in enumerate(fields)
-    )
+    return ", ".join(f"cast(#{i + 1} as varchar) as c{i}" if INEXACT.search(kind) else f"#{i + 1} as c{i}" for i, (_, kind) in enumerate(fields))
 
 
 def _restored(fields: Fields, path: str) -> str:
     columns = (
-        f"null as {quote_name(name)}" if kind == '"NULL"' else f"cast(c{i} as {kind}) as {quote_name(name)}"
-        for i, (name, kind) in enumerate(fields)
+        f"null as {quote_name(name)}" if kind == '"NULL"' else f"cast(c{i} as {kind}) as {quote_name(name)}" for i, (name, kind) in enumerate(fields)
     )
     pattern = re.sub(r"[*?\[]", r"[\g<0>]", path)
     return f"select {', '.join(columns)} from read_parquet({quote_text(pattern)}, hive_partitioning = false)"

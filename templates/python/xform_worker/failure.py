@@ -72,8 +72,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     """Returns an exception's text, its hint and the user's lines that led to it."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if sources.is_users(frame.filename)]
     stack = [
-        {"file": frame.filename, "line": frame.lineno, "column": getattr(frame, "colno", 0), "function": frame.name}
-        for frame in reversed(frames)
+        {"file": frame.filename, "line": frame.lineno, "column": getattr(frame, "colno", 0), "function": frame.name} for frame in reversed(frames)
     ]
     text, hint = f"{type(error).__name__}: {error}".removesuffix(": "), ""
     place = getattr(error, "xform_place", None)
@@ -105,10 +104,7 @@ def install_command(module: str) -> str:
     """Returns the command that installs a module's package for this interpreter."""
     package, python = DISTRIBUTIONS.get(module, module), shlex.quote(sys.executable)
     if sys.prefix == sys.base_prefix and os.path.exists(os.path.join(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")):
-        return (
-            f"{python} -m venv .venv && .venv/bin/python -m pip install {package}"
-            "\n  and add `python: {environment: .venv}` to xform.yml"
-        )
+        return f"{python} -m venv .venv && .venv/bin/python -m pip install {package}\n  and add `python: {{environment: .venv}}` to xform.yml"
     if importlib.util.find_spec("pip"):
         return f"{python} -m pip install {package}"
     if importlib.util.find_spec("ensurepip"):

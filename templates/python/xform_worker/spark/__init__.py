@@ -1,0 +1,1 @@
+"""Declarative pipelines: dlt, pyspark.pipelines and the DataFrames that they return."""
