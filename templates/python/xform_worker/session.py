@@ -29,7 +29,7 @@ def duckdb_errors() -> Iterator[None]:
     except RefusedError as refusal:
         name = str(refusal).partition(" Error:")[0].replace(" ", "") + "Exception"
         error = getattr(duckdb, name, duckdb.Error)(str(refusal))
-        error.xform_refusal = refusal.xform_refusal
+        vars(error)["xform_refusal"] = refusal.xform_refusal
         raise error from None
 
 

@@ -12,7 +12,7 @@ from xform_worker.failure import UserError
 
 Kind = exp.DataType.Type
 
-PLAIN: dict[Kind, type[DataType]] = {
+PLAIN: dict[Any, type[DataType]] = {
     Kind.BOOLEAN: types.BooleanType,
     Kind.DATE: types.DateType,
     Kind.DOUBLE: types.DoubleType,

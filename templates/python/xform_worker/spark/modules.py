@@ -53,7 +53,7 @@ def install(spark: SparkSession, functions: dict[str, Any], pipelines: dict[str,
     vars(builtins).update(ambient)
     for name, member in {"builder": _Builder(spark), "getActiveSession": staticmethod(lambda: spark), "active": staticmethod(lambda: spark)}.items():
         setattr(SparkSession, name, member)
-    classes = {
+    classes: dict[str, dict[str, Any]] = {
         "session": {"SparkSession": SparkSession},
         "dataframe": {"DataFrame": DataFrame},
         "column": {"Column": Column},

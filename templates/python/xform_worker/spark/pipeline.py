@@ -142,7 +142,7 @@ def trace(job: Job, key: str) -> dict[str, Any]:
     found = pipeline.trace(declaration)
     plans = found.plans if found.stopped else [pipeline.plans[key]]
     seen: set[Plan] = set()
-    reads = []
+    reads: list[dict[str, Any]] = []
     for plan in plans:
         for step in () if plan in seen else plan.walk(seen):
             seen.add(step)

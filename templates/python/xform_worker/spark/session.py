@@ -174,9 +174,10 @@ class SparkSession:
             self._use("Catalog" if (found[1] or "").lower().startswith("catalog") else "Schema", found[2].strip("'\""))
         elif found := re.fullmatch(r"(?is)set\s+([\w.\-]+)\s*=\s*(.*)", statement):
             self.conf.set(found[1], found[2])
+        elif re.match(r"(?i)create\s+(schema|database)\s+if\s+not\s+exists\b", statement):
+            return True  # xform makes the schemas
         elif found := re.match(r"(?i)(create|drop|alter|insert|update|delete|merge|truncate|optimize|vacuum|grant|copy)\b", statement):
-            if not re.match(r"(?i)create\s+(schema|database)\s+if\s+not\s+exists\b", statement):  # xform makes the schemas
-                raise unsupported(f"{found[1].upper()} in spark.sql", "a pipeline declares its tables; spark.sql takes a query, USE or SET")
+            raise unsupported(f"{found[1].upper()} in spark.sql", "a pipeline declares its tables; spark.sql takes a query, USE or SET")
         return bool(found)
 
 
