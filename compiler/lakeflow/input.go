@@ -28,7 +28,7 @@ func (o options) take(key string) string {
 	return text
 }
 
-func (o options) flag(key string) bool { return strings.EqualFold(o.take(key), "true") }
+func (o options) flag(key string) bool { return isTrue(o.take(key)) }
 
 // Input returns what a read means. It serves templates, so it works once the project is compiled,
 // for reads that no Query listed too.

@@ -122,7 +122,7 @@ func (p *parser) properties(d *Dataset) {
 		pos, key := p.pos(), p.property("a property's name")
 		p.accept("=")
 		d.Properties[key] = p.property("a property's value")
-		if strings.EqualFold(key, "delta.enableChangeDataFeed") && strings.EqualFold(d.Properties[key], "true") {
+		if strings.EqualFold(key, "delta.enableChangeDataFeed") && isTrue(d.Properties[key]) {
 			p.warn(pos, "xform does not support change data feeds, so this property has no effect", "a query that reads the feed is refused")
 		}
 	}

@@ -31,6 +31,9 @@ func (p *parser) translate(text diag.Text) *Query {
 		return nil
 	}
 	query := &Query{Template: sqlTemplate{p.inputs, parsed, p.in}, Code: normalize(text.Body)}
+	if p.dialect&sparksql.ANSI != 0 {
+		query.Code += " -- ANSI"
+	}
 	for _, read := range parsed.Reads {
 		query.Reads = append(query.Reads, declaredRead(read, p.in))
 	}

@@ -24,6 +24,9 @@ type script struct {
 
 func (f *Frontend) parseScript(file *diag.File) *script {
 	s := &script{dialect: f.dialect, parameters: lookup{own: parameters{}, project: f.parameters()}, inputs: f, messages: skippedCells(file)}
+	// Spark has ANSI mode on. Pipelines written for Databricks count on its being off.
+	ansi, set := s.parameters.project[ansiSetting]
+	s.setANSI(isTrue(ansi.text) || !set && f.listed[file.Path])
 	for _, statement := range statementsOf(file) {
 		datasets, flows, messages := len(s.datasets), len(s.flows), len(s.messages)
 		text, err := s.parameters.paste(statement)
@@ -42,6 +45,17 @@ func (f *Frontend) parseScript(file *diag.File) *script {
 	}
 	return s
 }
+
+// ansiSetting chooses between an error and NULL for a bad cast or a division by zero.
+const ansiSetting = "spark.sql.ansi.enabled"
+
+func (s *script) setANSI(on bool) {
+	if s.dialect &^= sparksql.ANSI; on {
+		s.dialect |= sparksql.ANSI
+	}
+}
+
+func isTrue(text string) bool { return strings.EqualFold(strings.Trim(text, `'"`), "true") }
 
 func (p *parser) statement() {
 	if last := len(p.tokens) - 1; last < 0 {
@@ -83,7 +97,9 @@ func (p *parser) set(pos diag.Pos) {
 	}
 	if p.at = len(p.tokens); found { // without a value, SET only shows one
 		p.check(checkSetting(key, strings.Trim(text, `'"`), pos))
-		p.parameters.own[key] = parameter{text: text}
+		if p.parameters.own[key] = (parameter{text: text}); key == ansiSetting {
+			p.setANSI(isTrue(text))
+		}
 	}
 }
 
@@ -100,8 +116,10 @@ func checkSetting(key, text string, pos diag.Pos) error {
 	switch key {
 	case "spark.sql.session.timeZone":
 		allowed = []string{"utc", "etc/utc", "gmt", "z", "+00:00"}
-	case "spark.sql.ansi.enabled":
-		allowed = []string{"true"}
+	case ansiSetting:
+		if !isTrue(text) && !strings.EqualFold(text, "false") {
+			return diag.Errorf(pos, "%s must be true or false, not '%s'", key, text)
+		}
 	case "spark.sql.caseSensitive", "spark.sql.parser.escapedStringLiterals", "spark.sql.ansi.doubleQuotedIdentifiers":
 		allowed = []string{"false"}
 	}
