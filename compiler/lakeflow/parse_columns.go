@@ -142,7 +142,7 @@ func (p *parser) action() graph.ExpectAction {
 	case p.accept("quarantine row", "quarantine"):
 		return graph.ExpectQuarantine
 	}
-	p.expected("DROP ROW, FAIL UPDATE or QUARANTINE").WithHint("leave out ON VIOLATION to keep and count the rows")
+	p.fail(p.mismatch("DROP ROW, FAIL UPDATE or QUARANTINE").WithHint("leave out ON VIOLATION to keep and count the rows"))
 	return graph.ExpectWarn
 }
 

@@ -31,12 +31,9 @@ func (p *parser) create(pos diag.Pos) {
 	case p.startsQuery(0):
 		d.Query = p.query(d)
 	case d.Kind != StreamingTable || !p.done():
-		p.expected("AS and a query").WithSuggestion(p.tokenText(), []string{"COMMENT", "TBLPROPERTIES", "PARTITIONED", "CLUSTER", "LOCATION"})
+		p.fail(p.mismatch("AS and a query").WithSuggestion(p.peek().Text, []string{"COMMENT", "TBLPROPERTIES", "PARTITIONED", "CLUSTER", "LOCATION"}))
 	}
 }
-
-// tokenText is the token at which the parser stands, even after an error.
-func (p *parser) tokenText() string { return p.tokens[min(p.at, len(p.tokens)-1)].Text }
 
 func (p *parser) datasetKind(d *Dataset) {
 	var streaming, live, temporary bool
@@ -68,8 +65,8 @@ func (p *parser) datasetKind(d *Dataset) {
 	case p.sees("function"), p.sees("sink"), p.sees("schema"), p.sees("widget"):
 		p.refuse("CREATE "+strings.ToUpper(p.peek().Text)+" in a pipeline", "remove this statement")
 	default:
-		p.expected("MATERIALIZED VIEW, STREAMING TABLE, VIEW or FLOW").
-			WithSuggestion(p.tokenText(), []string{"MATERIALIZED", "STREAMING", "TEMPORARY", "PRIVATE", "TABLE", "VIEW"})
+		p.fail(p.mismatch("MATERIALIZED VIEW, STREAMING TABLE, VIEW or FLOW").
+			WithSuggestion(p.peek().Text, []string{"MATERIALIZED", "STREAMING", "TEMPORARY", "PRIVATE", "TABLE", "VIEW"}))
 	}
 }
 

@@ -71,15 +71,16 @@ func (p *parser) expect(phrase string) {
 }
 
 // fail ends the statement with a message, unless it has ended already.
-func (p *parser) fail(message *diag.Message) *diag.Message {
+func (p *parser) fail(message *diag.Message) {
 	if !p.failed {
 		p.messages.Add(message)
 	}
 	p.failed = true
-	return message
 }
 
-func (p *parser) expected(what string) *diag.Message {
+func (p *parser) expected(what string) { p.fail(p.mismatch(what)) }
+
+func (p *parser) mismatch(what string) *diag.Message {
 	found := "the statement ends"
 	if token := p.peek(); token.Kind != sqlscan.End {
 		first, _, _ := strings.Cut(token.Text, "\n")
@@ -89,7 +90,7 @@ func (p *parser) expected(what string) *diag.Message {
 	if p.startsStatement(0) {
 		message.WithHint("end the statement before it with a semicolon")
 	}
-	return p.fail(message)
+	return message
 }
 
 // startsStatement reports whether a declaration begins n tokens on.

@@ -58,10 +58,12 @@ func (s *script) setANSI(on bool) {
 func isTrue(text string) bool { return strings.EqualFold(strings.Trim(text, `'"`), "true") }
 
 func (p *parser) statement() {
-	if last := len(p.tokens) - 1; last < 0 {
+	if p.done() {
 		return
-	} else if p.tokens[last].Unclosed() && !p.sees("set") {
-		p.check(p.text.ErrorAt(p.tokens[last].Start, "this quote is never closed"))
+	}
+	if last := p.tokens[len(p.tokens)-1]; last.Unclosed() && !p.sees("set") {
+		// The rest is read only for its names.
+		p.check(p.text.ErrorAt(last.Start, "this quote is never closed"))
 		defer func(kept int) { p.messages = p.messages[:kept] }(len(p.messages))
 	}
 	switch pos := p.pos(); {
