@@ -12,6 +12,8 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/manifest"
+	"xform/materialize"
+	"xform/materialize/bind"
 	"xform/materialize/engine"
 	"xform/materialize/history"
 )
@@ -103,6 +105,9 @@ func (s *session) readForSite(in *site.Input, nodes []*graph.Node) error {
 	if in.Catalog, err = s.readCatalog(database, nodes); err != nil {
 		return err
 	}
+	if in.Unbuilt, err = materialize.Unbuilt(s.ctx, database, s.project.Target.Schema, s.outline()); err != nil {
+		return err
+	}
 	conn, err := database.Connect(s.ctx)
 	if err != nil {
 		return err
@@ -117,8 +122,12 @@ func (s *session) readForSite(in *site.Input, nodes []*graph.Node) error {
 
 // traceForSite adds column lineage. The site is worth having without it.
 func (s *session) traceForSite(in *site.Input, nodes []*graph.Node) {
-	var err error
-	if in.Lineage, err = s.lineage(nodes, false); err != nil && s.ctx.Err() == nil {
+	options, err := s.bindOptions(nodes)
+	if err == nil {
+		options.Built = in.CurrentColumns()
+		in.Lineage, err = bind.Lineage(s.ctx, options, false)
+	}
+	if err != nil && s.ctx.Err() == nil {
 		in.Problems = append(in.Problems, diag.Warnf(diag.Pos{}, "there is no column lineage: %s", diag.Wrap(diag.Pos{}, err).Text))
 	}
 }

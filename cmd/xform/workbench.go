@@ -114,7 +114,7 @@ func (w *workbench) awaitDatabase(ctx context.Context) {
 			return
 		case <-time.After(retryAfter):
 		}
-		if w.read(ctx, w.latest(), false, func(s *session) error { return s.readForSite(&site.Input{}, nil) }) == nil {
+		if w.read(ctx, w.latest(), false, func(*session) error { return nil }) == nil {
 			return
 		}
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Target project.Target
 	// Selected nodes are bound with all that they read.
 	Selected []*graph.Node
+	// Built may give Lineage the columns of the nodes that are built from their present code.
+	Built map[*graph.Node][]graph.Field
 	// Log and Warn receive what templates say, as in graph.Run.
 	Log  func(level graph.LogLevel, text string)
 	Warn func(warning *diag.Message) error

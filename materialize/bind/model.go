@@ -19,6 +19,9 @@ const pivotReason = "the columns of its PIVOT depend on the data; list the value
 
 // model builds a model or a snapshot from no rows, and then adds no rows to it, as a second run does.
 func (w *work) model(ctx context.Context) error {
+	if w.takeAsBuilt(ctx) {
+		return nil
+	}
 	config := &w.Node.Config
 	if err := w.pass(ctx, false); err != nil {
 		return err

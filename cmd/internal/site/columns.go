@@ -3,6 +3,7 @@ package site
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"xform/compiler/graph"
@@ -21,11 +22,33 @@ type column struct {
 	Absent bool `json:"absent,omitempty"`
 }
 
-func (b *builder) addColumns() {
-	stored := make(map[graph.Relation][]manifest.CatalogColumn, len(b.Catalog))
-	for _, relation := range b.Catalog {
+func (in *Input) storedColumns() map[graph.Relation][]manifest.CatalogColumn {
+	stored := make(map[graph.Relation][]manifest.CatalogColumn, len(in.Catalog))
+	for _, relation := range in.Catalog {
 		stored[relation.Relation.Key()] = relation.Columns
 	}
+	return stored
+}
+
+// CurrentColumns returns the stored columns of the nodes that, with all that they read, are built
+// from their code as it is now.
+func (in *Input) CurrentColumns() map[*graph.Node][]graph.Field {
+	current, stale, stored := map[*graph.Node][]graph.Field{}, map[*graph.Node]bool{}, in.storedColumns()
+	for _, node := range in.Graph.Nodes {
+		stale[node] = in.Unbuilt == nil || in.Unbuilt[node].Why != "" ||
+			slices.ContainsFunc(in.Graph.Parents(node), func(parent *graph.Node) bool { return stale[parent] })
+		if stale[node] || !isStored(node) {
+			continue
+		}
+		for _, c := range stored[node.Relation.Key()] {
+			current[node] = append(current[node], graph.Field{Name: c.Name, Type: c.Type})
+		}
+	}
+	return current
+}
+
+func (b *builder) addColumns() {
+	stored := b.storedColumns()
 	for i, node := range b.Graph.Nodes {
 		var built []manifest.CatalogColumn
 		if isStored(node) {

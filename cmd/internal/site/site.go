@@ -10,6 +10,7 @@ import (
 	"xform/compiler/lineage"
 	"xform/compiler/manifest"
 	"xform/compiler/project"
+	"xform/compiler/state"
 	"xform/materialize/history"
 )
 
@@ -26,6 +27,8 @@ type Input struct {
 	// SawRows holds the nodes whose templates read rows from the database.
 	SawRows map[*graph.Node]bool
 	Catalog []manifest.CatalogRelation
+	// Unbuilt says how the nodes differ from what is built.
+	Unbuilt state.Changes
 	Lineage *lineage.Graph
 	// Log is the event log's runs, and Journal the last run with all of its nodes.
 	Log     []*history.Run
