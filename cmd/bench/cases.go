@@ -104,6 +104,7 @@ func workloads() []workload {
 		streamedWorkload(),
 		pipelineWorkload(),
 		docsWorkload(),
+		pythonWorkload("python", smallPythonModels), pythonWorkload("python-frame", largePythonFrame),
 		deltaWorkload(),
 		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // target is one row of the report: a bound on how one of xform's times compares with another time.
@@ -57,7 +58,7 @@ func targets() []target {
 			faster("cold build", "peers", "cold", peer, 2),
 			faster("nothing changed", "peers", "unchanged", peer, 2))
 	}
-	return append(list, fileTargets()...)
+	return slices.Concat(list, fileTargets(), pythonTargets())
 }
 
 func (t target) own() key { return key{t.workload, t.step, own} }

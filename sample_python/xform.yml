@@ -1,0 +1,7 @@
+name: weather
+
+python:
+  timeout: 5m
+
+vars:
+  landing: landing
