@@ -12,6 +12,13 @@ export XFORM_TEST_PYTHON
 # Property tests draw the same cases each time, unless another seed is given.
 export RAPID_SEED ?= 1
 
+# TRINO_HOME may name any conda environment that holds trino-server.
+TRINO_VERSION := 434
+export TRINO_HOME ?= $(CURDIR)/.tools/trino-$(TRINO_VERSION)
+export TRINO_DIR ?= $(CURDIR)/.tools/trino-cluster
+export TRINO_PORT ?= 8080
+
+.PHONY: trino trino-stop test-trino
 .PHONY: build test test-site test-s3 test-python lint bench stress install clean
 
 build:
@@ -27,6 +34,21 @@ test-python: $(XFORM_TEST_PYTHON)
 # The tests that need an S3 server have S3 in their names, and are skipped without it.
 test-s3: $(WEED)
 	materialize/storage/s3test/serve $(WEED) go test -count=1 -run S3 ./materialize/... ./cmd/xform
+
+trino: $(TRINO_HOME)/opt/trino-server
+	.ci/trino start
+	@echo "Trino is up. A target for it: {type: trino, host: 127.0.0.1, port: $(TRINO_PORT), user: me, catalog: iceberg, schema: dev}"
+	@echo "Stop it with: make trino-stop. Its tables and logs stay in $(TRINO_DIR)."
+
+trino-stop:
+	.ci/trino stop
+
+# The tests that need a cluster have the build tag "trino". They get a new one, since they kill its nodes.
+test-trino: export TRINO_DIR = $(CURDIR)/.tools/trino-test
+test-trino: export TRINO_PORT = 18480
+test-trino: $(TRINO_HOME)/opt/trino-server
+	.ci/trino stop && rm -rf "$(TRINO_DIR)"
+	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform
 
 # The tests that drive the site in Chromium, which must be on PATH, have the build tag "browser".
 test-site:
@@ -66,3 +88,6 @@ $(CURDIR)/.tools/python/bin/python: .tools/python/installed ;
 
 .tools/typescript-%/node_modules/.bin/tsc:
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/typescript-$* typescript@$*
+
+$(CURDIR)/.tools/trino-%/opt/trino-server:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/trino-$*" --channel conda-forge trino-server=$* openjdk=17

@@ -11,6 +11,12 @@ import (
 
 // side returns a table that this transaction writes together with the node's own.
 func (t *transaction) side(ctx context.Context, relation graph.Relation) (strategy.Side, error) {
+	if last := t.ledger.Get(t.node.Relation); last.Unsure && last.Beside[relation.Key().String()] != "" {
+		// A build that was cut short may have added rows that this one is about to add again.
+		if err := t.conn.Revert(ctx, relation, last.Beside[relation.Key().String()]); err != nil {
+			return strategy.Side{}, err
+		}
+	}
 	existing, err := t.conn.Lookup(ctx, relation)
 	return strategy.Side{Target: relation, Existing: existing}, err
 }

@@ -88,7 +88,7 @@ type Syntax interface {
 	// UseUTC makes UTC the connection's time zone. It is empty where the target names a zone.
 	UseUTC() string
 	// Exact turns a row into one value, which equals another only if they are the same to the bit.
-	Exact(columns string) string
+	Exact(alias string, fields []graph.Field) string
 	// Same is true if two values are equal or both NULL. sqlType is theirs, if it is known.
 	Same(a, b, sqlType string) string
 	// MD5 gives the hash of a text in hexadecimal.

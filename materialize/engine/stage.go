@@ -31,10 +31,11 @@ type Stager interface {
 	// Mock makes a scratch relation of a few rows.
 	Mock(ctx context.Context, table graph.Relation, query diag.Text) error
 
-	// Receipt names the publication that Commit is about to make, or is "" if it will make none.
-	// Nothing but Commit may change the candidate after it. Only the ledger of an engine without
-	// transactions needs it.
-	Receipt(ctx context.Context) (string, error)
+	// Receipts names the publication that Commit is about to make, if any, and those of the tables
+	// beside it, which it makes now. Only the ledger of an engine without transactions needs them.
+	Receipts(ctx context.Context) (main string, beside map[graph.Relation]string, err error)
+	// Revert starts the changes to a table from the publication of a receipt, if that is still kept.
+	Revert(ctx context.Context, table graph.Relation, receipt string) error
 	// Published reports whether a table holds the publication of a receipt.
 	Published(ctx context.Context, table graph.Relation, receipt string) (bool, error)
 	// Compact gathers one of xform's own tables if many small writes have scattered it, and then

@@ -36,14 +36,14 @@ type intents struct {
 
 	notices   map[string]func(context.Context, engine.Conn) error // by database; each writes once
 	noticed   map[string]int                                      // the sequence of each
-	unsettled map[graph.Relation]bool                             // being published, or failed at that
+	unsettled map[graph.Relation]Record                           // being published, or failed at that
 	confirmed map[graph.Relation]Record
 }
 
 func newIntents() *intents {
 	return &intents{
 		notices: map[string]func(context.Context, engine.Conn) error{}, noticed: map[string]int{},
-		unsettled: map[graph.Relation]bool{}, confirmed: map[graph.Relation]Record{},
+		unsettled: map[graph.Relation]Record{}, confirmed: map[graph.Relation]Record{},
 	}
 }
 
@@ -55,23 +55,49 @@ func (l *Ledger) Expect(invocation string, relations []graph.Relation) {
 }
 
 // intend stores what the next run needs to know if this one ends right after it publishes.
-func (l *Ledger) intend(ctx context.Context, conn engine.Conn, record Record) (err error) {
+func (l *Ledger) intend(ctx context.Context, conn engine.Conn, record Record) error {
 	key := record.Relation.Key()
 	if err := l.notice(key.Database)(ctx, conn); err != nil {
 		return err
 	}
-	l.mu.Lock()
-	l.intents.unsettled[key] = true
-	last := l.records[key]
-	l.mu.Unlock()
-	if record.details() == last.details() {
-		return nil
-	}
-	if record.Receipt, err = conn.Receipt(ctx); record.Receipt == "" {
+	last := l.Get(key)
+	l.unsettle(record)
+	receipt, beside, err := conn.Receipts(ctx)
+	if err != nil {
 		return err
 	}
+	if len(last.Beside)+len(beside) > 0 && (record.Stream != nil || record.Quarantine) {
+		record.Beside = map[string]string{}
+		maps.Copy(record.Beside, last.Beside)
+		for side, receipt := range beside {
+			record.Beside[side.Key().String()] = receipt
+		}
+	}
+	if l.unsettle(record); receipt == "" || record.details() == last.details() {
+		return nil
+	}
+	record.Receipt = receipt
 	record.sequence, _ = l.next(key.Database)
 	return insert(ctx, conn, key.Database, record)
+}
+
+func (l *Ledger) unsettle(record Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.intents.unsettled[record.Relation.Key()] = record
+}
+
+// settle returns a record that has been published, as it will be confirmed.
+func (l *Ledger) settle(record Record) Record {
+	key := record.Relation.Key()
+	sequence, kept := l.next(key.Database)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if record.sequence, record.Beside, record.Unsure = sequence, l.intents.unsettled[key].Beside, false; kept {
+		delete(l.intents.unsettled, key)
+		l.intents.confirmed[key] = record
+	}
+	return record
 }
 
 // notice returns the function that makes sure of the run's notice in a database.

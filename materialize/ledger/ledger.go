@@ -29,6 +29,8 @@ type Record struct {
 	// Receipt marks a row that is not final, and Listed is what a notice lists; see intent.go.
 	Receipt string      `json:"receipt,omitempty"`
 	Listed  [][2]string `json:"listed,omitempty"`
+	// Beside holds the receipts of the tables that are written with the relation, by name.
+	Beside map[string]string `json:"beside,omitempty"`
 	// Unsure says that a later build may have published the tables beside the relation, but not it.
 	Unsure   bool `json:"-"`
 	sequence int
@@ -265,15 +267,9 @@ func insert(ctx context.Context, conn engine.Conn, database string, records ...R
 // Committed makes a written record the one that Get returns.
 func (l *Ledger) Committed(record Record) {
 	if l.intents != nil {
-		record.sequence, _ = l.next(record.Relation.Database)
+		record = l.settle(record)
 	}
 	l.keep(record)
-	if l.intents != nil && record.sequence > 0 {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.intents.unsettled, record.Relation.Key())
-		l.intents.confirmed[record.Relation.Key()] = record
-	}
 }
 
 func (l *Ledger) keep(record Record) {

@@ -206,15 +206,11 @@ func (c Changes) logDifferences(snapshot graph.Relation, fields []graph.Field) P
 		present := "(" + c.latest(selectAll(log.Target), data).Body + ")"
 		alive := actionColumn + " = " + actUpsert
 		changed := rows
-		changed.sql = fmt.Sprintf("(select * from %s as "+outer+" where not exists (select 1 from %s as p where %s and %s and %s = %s))",
-			rows.sql, present, k.match("p", outer), alive, c.exact("p", data), c.exact(outer, data))
+		changed.sql = fmt.Sprintf("(select * from %s as "+outer+" where not exists (select 1 from %s as p where %s and %s and %s is not distinct from %s))",
+			rows.sql, present, k.match("p", outer), alive, c.Syntax.Exact("p", data), c.Syntax.Exact(outer, data))
 		return Plan{log.insert(changed), statement(
 			"insert into %s (%s, %s, %s, %s) select %s, %s, %s, %d from %s as "+outer+" where %s and not exists (select 1 from %s as r where %s)",
 			log.Target.SQL(), sqlscan.QuoteNames(k.parts), sequenceColumn, actionColumn, commitColumn,
 			k.over(outer), c.sequence().Body, actDelete, c.Commit, present, alive, rows.sql, k.match(outer, "r"))}
 	})))
-}
-
-func (j Job) exact(alias string, fields []graph.Field) string {
-	return j.Syntax.Exact(list(fields, ", ", func(field graph.Field) string { return alias + "." + quoted(field) }))
 }

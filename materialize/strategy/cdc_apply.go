@@ -8,6 +8,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/materialize/engine"
 )
 
 // Apply plans bringing the table up to date with the log. With Extend it works out the rows of the
@@ -23,7 +24,9 @@ func (c Changes) Apply() Plan {
 		isTouched := fmt.Sprintf("exists (select 1 from %s as t where %s)", touched.SQL(), k.match("t", outer))
 		events := diag.Plain(fmt.Sprintf("select * from %s as %s where %s", c.Log.Target.SQL(), outer, isTouched))
 		merge := c.finished(c.rows(events, log, fields), func(j Job) Plan {
-			return j.stage(j.Query, graph.SchemaAppend, func(rows batch) Plan { return Plan{c.merge(rows, isTouched)} })
+			return j.stage(j.Query, graph.SchemaAppend, func(rows batch) Plan {
+				return Plan{c.revise(k.part("o", touched.SQL())), c.merge(rows, isTouched)}
+			})
 		})
 		return join(c.findTouched(touched), merge, c.compact(k, isTouched), Plan{statement("drop table %s", touched.SQL())}), nil
 	})
@@ -67,7 +70,7 @@ func (c Changes) merge(rows batch, isTouched string) Step {
 	}
 	update := ""
 	if assignments != nil {
-		update = fmt.Sprintf(" when matched and %s <> %s then update set %s", c.exact("o", rows.fields), c.exact("n", rows.fields), strings.Join(assignments, ", "))
+		update = fmt.Sprintf(" when matched and %s is distinct from %s then update set %s", c.Syntax.Exact("o", rows.fields), c.Syntax.Exact("n", rows.fields), strings.Join(assignments, ", "))
 	}
 	return writing("merge into %s as o using (%s) as n on %s when matched and n.__xform_gone then delete%s when not matched then insert (%s) values (%s)",
 		c.Target.SQL(), changes, k.match("o", "n"), update, columns, list(rows.fields, ", ", func(f graph.Field) string { return "n." + quoted(f) }))
@@ -79,9 +82,11 @@ func (c Changes) compact(k key, isTouched string) Plan {
 	if c.Flow.CDC.History || c.Flow.CDC.IgnoreNulls != nil {
 		return nil
 	}
-	log, own := c.Log.Target.SQL(), sqlscan.QuoteName(c.Log.Target.Name)
-	last := fmt.Sprintf("select %s, max(%s) as __xform_last from %s as "+outer+" where %s <> %s and %s group by %[1]s having count(*) > 1",
-		k.over(outer), sequenceColumn, log, actionColumn, actTruncate, isTouched)
-	return Plan{statement("delete from %s where %s <> %s and exists (select 1 from (%s) as l where %s and %s.%s < l.__xform_last)",
-		log, actionColumn, actTruncate, last, k.match("l", own), own, sequenceColumn)}
+	last := fmt.Sprintf("(select %s, max(%s) as %[2]s from %[3]s as "+outer+" where %[4]s <> %[5]s and %[6]s group by %[1]s having count(*) > 1)",
+		k.over(outer), sequenceColumn, c.Log.Target.SQL(), actionColumn, actTruncate, isTouched)
+	part := k.part("o", last)
+	part.Match += fmt.Sprintf(" and o.%s < %s.%s", sequenceColumn, engine.KeysAlias, engine.KeyColumn(part.Width))
+	k.parts = append(slices.Clone(k.parts), sequenceColumn)
+	part.Keys, part.Width, part.Where = k.columns("r", last), len(k.parts), "o."+actionColumn+" <> "+actTruncate
+	return Plan{{Change: engine.Remove{Target: c.Log.Target, Part: part}}}
 }

@@ -50,7 +50,7 @@ func (c Changes) latest(events diag.Text, data []graph.Field) diag.Text {
 func (c Changes) first(events diag.Text, data []graph.Field, group, order string) diag.Text {
 	columns := list(data, ", ", quoted) + ", " + carried
 	rank := fmt.Sprintf("row_number() over (partition by %s%s order by %s%s desc, %s desc) as __xform_rank",
-		sqlscan.QuoteNames(c.Flow.CDC.Keys), group, order, actionColumn, c.exact("r", data))
+		sqlscan.QuoteNames(c.Flow.CDC.Keys), group, order, actionColumn, c.Syntax.Exact("r", data))
 	return layer(columns, layer(columns+", "+rank, events, ""), "where __xform_rank = 1")
 }
 

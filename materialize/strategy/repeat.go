@@ -20,9 +20,9 @@ func (j Job) unlessRepeated(rows batch, parts []string, write func() Plan) Plan 
 		}
 		part := j.inBatch(rows.sql, k)
 		replaced := fmt.Sprintf("from %s as %s where %s", j.Target.SQL(), part.Alias, part.Condition())
-		exact := j.Syntax.Exact(list(rows.fields, ", ", quoted))
 		same := fmt.Sprintf("with stored as (select %s as cells %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
-			" and not exists (select * from stored except all select %[1]s from %[3]s as r)", exact, replaced, rows.sql)
+			" and not exists (select * from stored except all select %[4]s from %[3]s as r)",
+			j.Syntax.Exact(part.Alias, rows.fields), replaced, rows.sql, j.Syntax.Exact("r", rows.fields))
 		return ask(same, func(answer *graph.Rows) (Plan, error) {
 			if answer.Values[0][0] == true {
 				return Plan{{Idle: true}}, nil

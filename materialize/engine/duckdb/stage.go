@@ -41,7 +41,7 @@ func (c *conn) Mock(ctx context.Context, table graph.Relation, query diag.Text) 
 // A transaction needs no staging and no receipts, and DuckDB keeps no versions of its tables.
 
 func (*conn) Stage(context.Context) error                                     { return nil }
-func (*conn) Receipt(context.Context) (string, error)                         { return "", nil }
+func (*conn) Revert(context.Context, graph.Relation, string) error            { return nil }
 func (*conn) Published(context.Context, graph.Relation, string) (bool, error) { return false, nil }
 func (*conn) Compact(context.Context, graph.Relation, string)                 {}
 func (*conn) Survey(context.Context, []graph.Relation) error                  { return nil }
@@ -49,4 +49,8 @@ func (*conn) Confirm(context.Context) map[graph.Relation]engine.Stamp         { 
 
 func (*conn) Stamp(context.Context, graph.Stored) (engine.Stamp, error) {
 	return engine.Stamp{}, engine.ErrNoStamps
+}
+
+func (*conn) Receipts(context.Context) (string, map[graph.Relation]string, error) {
+	return "", nil, nil
 }

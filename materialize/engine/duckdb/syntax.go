@@ -93,7 +93,13 @@ func (s syntax) UseUTC() string {
 	return "set session TimeZone = 'UTC'"
 }
 
-func (syntax) Exact(columns string) string { return "encode(cast(row(" + columns + ") as varchar))" }
+func (syntax) Exact(alias string, fields []graph.Field) string {
+	columns := make([]string, len(fields))
+	for i, field := range fields {
+		columns[i] = alias + "." + sqlscan.QuoteName(field.Name)
+	}
+	return "encode(cast(row(" + strings.Join(columns, ", ") + ") as varchar))"
+}
 
 func (syntax) Same(a, b, _ string) string { return a + " is not distinct from " + b }
 

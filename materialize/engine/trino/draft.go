@@ -113,7 +113,7 @@ func (c *conn) apply(ctx context.Context, d *draft, change engine.Change, wrote 
 		}
 		return c.applyAtOnce(ctx, change, wrote)
 	case engine.Remove:
-		if d.edit.isPlain() {
+		if d.edit.removed == nil {
 			return c.remove(ctx, d, change.Part)
 		}
 		if err := c.revise(ctx, d, engine.Part{}); err != nil {

@@ -104,6 +104,8 @@ func aliasOf(part *engine.Part, table graph.Relation) string {
 	return cmp.Or(part.Alias, sqlscan.QuoteName(table.Name))
 }
 
+func outside(part *engine.Part) string { return "not coalesce(" + part.Condition() + ", false)" }
+
 func (e *edit) storedRows(table graph.Relation, part *engine.Part, where string) string {
 	return fmt.Sprintf("select * from (select %s from %s) as %s where %s", projection(e.fields, e.stored), table.SQL(), aliasOf(part, table), where)
 }
@@ -115,7 +117,7 @@ func (e *edit) rows(table graph.Relation) string {
 	}
 	kept := "true"
 	if e.removed != nil {
-		kept = "not coalesce(" + e.removed.Condition() + ", false)"
+		kept = outside(e.removed)
 	}
 	return "(" + strings.Join(append([]string{e.storedRows(table, e.removed, kept)}, e.additions()...), " union all ") + ")"
 }
@@ -154,7 +156,13 @@ func (c *conn) remove(ctx context.Context, d *draft, part engine.Part) error {
 	if part.Where = c.stopClock(part.Where); part.Where == "true" {
 		part.Where = ""
 	}
-	d.edit.removed = &part
+	e := d.edit
+	var kept []engine.Append
+	for _, rows := range e.additions() {
+		rows = fmt.Sprintf("(select * from (%s) as %s where %s)", rows, aliasOf(&part, d.target), outside(&part))
+		kept = append(kept, engine.Append{Fields: e.fields, Rows: rows})
+	}
+	e.removed, e.added, e.working = &part, kept, nil
 	return nil
 }
 
@@ -165,13 +173,13 @@ func (c *conn) revise(ctx context.Context, d *draft, part engine.Part) error {
 		e.revised = true
 		return nil
 	}
-	var queries []string
+	queries := e.additions()
 	if e.removed != nil {
 		queries, e.removed = []string{"select * from " + e.rows(d.target)}, &engine.Part{}
 	} else if err := c.remove(ctx, d, part); err != nil {
 		return err
 	} else {
-		queries = append(e.additions(), e.storedRows(d.target, e.removed, e.removed.Condition()))
+		queries = append(queries, e.storedRows(d.target, e.removed, e.removed.Condition()))
 	}
 	e.revised = true
 	return c.gather(ctx, d, queries)

@@ -97,13 +97,11 @@ func (c *conn) planView(ctx context.Context, d *draft, p *publication, existing 
 		security = " security invoker as\n"
 	}
 	definition := diag.Surround(security, d.pending.Query, "\n")
-	if existing == nil || existing.IsView {
-		p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
-		return nil
-	}
-	// No statement puts a view in a table's place, so the view is made first and the gap kept short.
-	if p.renamed, _, err = c.createStaged(ctx, d.target, d.target.Name, "view", definition); err == nil {
-		p.before, p.sql = []diag.Text{dropStatement(existing)}, plain("alter view %s rename to %s", p.renamed.SQL(), d.target.SQL())
+	p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
+	if existing != nil && !existing.IsView {
+		// No statement puts a view in a table's place, so the table goes only once such a view could be made.
+		_, _, err = c.createStaged(ctx, d.target, d.target.Name, "view", definition)
+		p.before = []diag.Text{dropStatement(existing)}
 	}
 	return err
 }
@@ -139,26 +137,53 @@ func (c *conn) planTable(ctx context.Context, d *draft, p *publication, existing
 
 // publishSides publishes the tables that are written beside the main one. They come first, since a
 // run that ends between the two is repeated.
-func (c *conn) publishSides(ctx context.Context) error {
+func (c *conn) publishSides(ctx context.Context) (map[graph.Relation]string, error) {
+	receipts := map[graph.Relation]string{}
 	for _, d := range slices.Clone(c.drafts) {
-		if d != c.main {
-			if err := c.publish(ctx, d); err != nil {
-				return err
-			}
+		if d == c.main {
+			continue
+		}
+		if err := c.prepare(ctx, d); err != nil {
+			return nil, err
+		}
+		if receipt := d.publication.receipt(); receipt != "" {
+			receipts[d.target] = receipt
+		}
+		if err := c.publish(ctx, d); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return receipts, nil
 }
 
-func (c *conn) Receipt(ctx context.Context) (string, error) {
-	err := c.publishSides(ctx)
+func (c *conn) Receipts(ctx context.Context) (string, map[graph.Relation]string, error) {
+	beside, err := c.publishSides(ctx)
 	if err != nil || c.main == nil {
-		return "", c.withOwnNames(err)
+		return "", beside, c.withOwnNames(err)
 	}
 	if err := c.prepare(ctx, c.main); err != nil || c.main.pending != nil && c.main.pending.View {
-		return "", c.withOwnNames(err)
+		return "", beside, c.withOwnNames(err)
 	}
-	return c.main.publication.receipt(), nil
+	return c.main.publication.receipt(), beside, nil
+}
+
+func (c *conn) Revert(ctx context.Context, table graph.Relation, receipt string) error {
+	d := c.draftFor(table)
+	if stored, err := c.lookupPublished(ctx, table); d.changed() || stored == nil || stored.IsView {
+		return err
+	}
+	c.stamps.forget([]string{d.target.Name})
+	now, err := c.versionOf(ctx, d.target, true)
+	if err != nil {
+		return err
+	}
+	rows, err := c.ask(ctx, "select snapshot_id from %s where %s", metadata(d.target, "snapshots"), madeBy(receipt))
+	if len(rows) == 0 || rows[0][0] == now.snapshot {
+		return err
+	}
+	d.pending = &engine.Replace{Query: plain("select * from %s for version as of %v", d.target.SQL(), rows[0][0])}
+	d.properties, err = c.propertiesOf(ctx, d.target)
+	return err
 }
 
 func (c *conn) Published(ctx context.Context, table graph.Relation, receipt string) (bool, error) {
@@ -173,7 +198,7 @@ func (c *conn) Published(ctx context.Context, table graph.Relation, receipt stri
 // Commit gives way to a cancelled context, which leaves each table wholly old or wholly new.
 func (c *conn) Commit(ctx context.Context) error {
 	defer c.Rollback()
-	err := c.publishSides(ctx)
+	_, err := c.publishSides(ctx)
 	if err == nil && c.main != nil {
 		err = c.publish(ctx, c.main)
 	}

@@ -1,6 +1,7 @@
 package trino
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -50,10 +51,9 @@ func columnOf(s signature) column {
 		}
 		inner := columnOf(part.signature)
 		spelled := inner.sqlType
-		if part.Field.Name != "" {
+		if c.raw == "row" {
+			part.Field.Name = cmp.Or(part.Field.Name, fmt.Sprint("col", len(c.parts)+1))
 			spelled = sqlscan.QuoteName(part.Field.Name) + " " + spelled
-		} else {
-			part.Field.Name = strconv.Itoa(len(c.parts))
 		}
 		c.parts, c.names, arguments = append(c.parts, inner), append(c.names, part.Field.Name), append(arguments, spelled)
 	}

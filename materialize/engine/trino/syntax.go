@@ -72,7 +72,21 @@ func (syntax) Same(a, b, sqlType string) string {
 
 func (syntax) MD5(text string) string { return "lower(to_hex(md5(to_utf8(" + text + "))))" }
 
-func (syntax) Exact(columns string) string { return "row(" + columns + ")" }
+// Exact gives text, since rows that hold a NULL cannot be ordered.
+func (syntax) Exact(alias string, fields []graph.Field) string {
+	texts := make([]string, len(fields))
+	for i, field := range fields {
+		switch column := alias + "." + sqlscan.QuoteName(field.Name); sqlscan.Verb(field.Type) {
+		case "array", "map", "row":
+			texts[i] = "json_format(cast(" + column + " as json))"
+		case "varbinary":
+			texts[i] = "to_hex(" + column + ")"
+		default:
+			texts[i] = "cast(" + column + " as varchar)"
+		}
+	}
+	return "json_format(cast(array[" + strings.Join(texts, ", ") + "] as json))"
+}
 
 func (syntax) Now() string { return nowWord }
 

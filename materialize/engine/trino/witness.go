@@ -2,6 +2,7 @@ package trino
 
 import (
 	"context"
+	"path/filepath"
 
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
@@ -32,7 +33,10 @@ func (c *conn) ViewSQL(ctx context.Context, view graph.Relation) (string, error)
 
 func (c *conn) Settings() string { return c.session.String() }
 
-// Stamps stand in for the rows, there are no files, and no function is defined by a query.
+// Glob is asked only about seeds, which xform reads itself.
+func (*conn) Glob(_ context.Context, pattern string) ([]string, error) { return filepath.Glob(pattern) }
+
+// Stamps stand in for the rows, and no function is defined by a query.
 
 func (*conn) Measure(context.Context, graph.Relation) (engine.Size, error) {
 	return engine.Size{}, engine.ErrForeign
@@ -42,5 +46,4 @@ func (*conn) Digest(context.Context, graph.Relation, engine.Size) (string, error
 	return "", engine.ErrForeign
 }
 
-func (*conn) Glob(context.Context, string) ([]string, error)         { return nil, engine.ErrForeign }
 func (*conn) Definitions(context.Context) (map[string]string, error) { return nil, nil }
