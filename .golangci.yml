@@ -5,6 +5,7 @@ run:
   build-tags:
     - browser
     - python
+    - trino
 
 linters:
   default: standard
