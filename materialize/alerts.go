@@ -69,27 +69,27 @@ func (r *Runner) heed(result *graph.Result, alert project.Alert, readings ...rea
 		if err != nil {
 			return err
 		}
-		if warning != "" {
+		if warning != "" && !slices.Contains(result.Alerts, warning) {
 			result.Alerts = append(result.Alerts, warning)
 		}
 	}
 	return nil
 }
 
-// checkAlerts holds the unpublished rows, which rows reads, to the alerts on their node. Unless
-// they are whole, more are to come and only expectations are judged.
-func (t *transaction) checkAlerts(ctx context.Context, rows string, whole bool) error {
-	t.result.Alerts, t.result.TableRows = nil, nil
-	if t.Empty {
+// checkAlerts holds the unpublished rows to the alerts on their node.
+func (t *transaction) checkAlerts(ctx context.Context, candidate graph.Relation) error {
+	if t.result.TableRows = nil; t.Empty || t.idle {
 		return nil
 	}
-	if !t.extend && whole && len(t.post) == 0 {
+	if kind := t.node.Config.Materialized; (kind == graph.Table || kind == graph.SeedTable) && len(t.post) == 0 {
 		t.result.TableRows = t.result.RowsAffected
 	}
+	// While more batches are to come, the count says nothing.
+	whole := t.scope.Batch == nil && (t.stream == nil || !t.stream.more)
 	for _, alert := range t.Alerts[t.node] {
 		readings := failureRates(t.result, alert)
 		if alert.RowChange.Set() && whole && t.node.Writes() {
-			change, err := t.rowChange(ctx, rows, alert)
+			change, err := t.rowChange(ctx, candidate, alert)
 			if err != nil {
 				return err
 			}
@@ -115,9 +115,12 @@ func failureRates(result *graph.Result, alert project.Alert) (readings []reading
 
 // rowChange compares the row count with the nearer of the last build's and the recent median, so
 // that neither an accepted step nor the return from a spike alerts again.
-func (t *transaction) rowChange(ctx context.Context, rows string, alert project.Alert) ([]reading, error) {
+func (t *transaction) rowChange(ctx context.Context, candidate graph.Relation, alert project.Alert) ([]reading, error) {
 	if t.result.TableRows == nil {
-		counted, err := t.conn.Run(ctx, diag.Plain("select count(*) from "+rows))
+		if err := t.conn.Stage(ctx); err != nil {
+			return nil, err
+		}
+		counted, err := t.conn.Run(ctx, diag.Plain("select count(*) from "+candidate.SQL()))
 		if err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.hooks(ctx, t.scope, t.post, true); err != nil {
 		return err
 	}
-	if err := t.checkAlerts(ctx, candidate.SQL(), t.scope.Batch == nil); err != nil {
+	if err := t.checkAlerts(ctx, candidate); err != nil {
 		return err
 	}
 	if len(t.tests) > 0 {
