@@ -70,6 +70,9 @@ type item struct {
 
 	tree     *lineage.Tree
 	parseErr error
+	// asBuilt marks a model that is not bound, and unparsed is its query until parseBuilt.
+	asBuilt  bool
+	unparsed string
 	table    *lineage.Table
 }
 

@@ -25,6 +25,9 @@ func Lineage(ctx context.Context, options Options, downstream bool) (*lineage.Gr
 	if err := b.bindAll(ctx, items); err != nil {
 		return nil, err
 	}
+	if err := b.parseBuilt(ctx, items); err != nil {
+		return nil, err
+	}
 	conn, err := b.sandbox.connect(ctx)
 	if err != nil {
 		return nil, err

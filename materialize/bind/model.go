@@ -100,7 +100,9 @@ func (w *work) render(ctx context.Context, incremental bool) (diag.Text, error) 
 	}
 	if w.query = query; w.tracing {
 		pinned, _ := lineage.PinPivots(query)
-		w.tree, w.parseErr = w.parse(ctx, pinned)
+		if w.unparsed = pinned.Body; !w.asBuilt {
+			w.tree, w.parseErr = w.parse(ctx, pinned)
+		}
 	}
 	return query, nil
 }

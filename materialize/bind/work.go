@@ -123,12 +123,16 @@ func (w *work) replayHeader(ctx context.Context) {
 
 // parse returns DuckDB's tree of a query.
 func (w *work) parse(ctx context.Context, query diag.Text) (*lineage.Tree, error) {
-	rows, err := w.conn.Run(ctx, diag.Plain("select json_serialize_sql("+sqlscan.QuoteString(query.Body)+", skip_null := true, skip_default := true)"))
+	rows, err := w.conn.Run(ctx, diag.Plain("select "+serialize(sqlscan.QuoteString(query.Body))))
 	if err != nil {
 		return nil, err
 	}
 	serialized, _ := rows.Values[0][0].(string)
 	return lineage.Parse(serialized)
+}
+
+func serialize(text string) string {
+	return "json_serialize_sql(" + text + ", skip_null := true, skip_default := true)"
 }
 
 // isMissing reports an error about a table, a function or a type that is not there.
