@@ -109,21 +109,6 @@ func (b *build) spareStream() error {
 		WithHint("give it another name; or, if those rows are not needed, run with --full-refresh --select %s", b.node.Name)
 }
 
-// outlastsClone reports whether a table that exists here stays even in a full refresh by clone: it
-// is a protected streaming table, or one whose progress is in such a table.
-func (b *build) outlastsClone(ctx context.Context, node *graph.Node, seen map[*graph.Node]bool) bool {
-	stream := node.Config.Stream
-	if seen[node] || stream == nil && (node == b.node || !node.Inlined() && node.Config.Materialized != graph.View) {
-		return false
-	}
-	if seen[node] = true; stream != nil {
-		if stored, _ := b.conn.Lookup(ctx, node.Relation); stored == nil || stream.Protected { // the clone meets any error again
-			return stored != nil
-		}
-	}
-	return slices.ContainsFunc(b.Graph.Parents(node), func(parent *graph.Node) bool { return b.outlastsClone(ctx, parent, seen) })
-}
-
 // selectedByName reports whether the command line names the node itself.
 func (b *build) selectedByName() bool {
 	node := b.node

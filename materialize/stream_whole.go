@@ -7,7 +7,6 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
 	"xform/materialize/engine"
-	"xform/materialize/ledger"
 	"xform/materialize/strategy"
 )
 
@@ -74,40 +73,4 @@ func flowsSQL(ctx context.Context, scope *graph.Scope, node *graph.Node) (script
 		script += flowHeading(rows.Flow) + rows.Query.Body + "\n;\n"
 	}
 	return script, err
-}
-
-// cloneStream gives a copied streaming table the progress, the side tables and the quarantine of
-// its original, so that it goes on from there.
-func (b *build) cloneStream(ctx context.Context, original graph.Relation, theirs ledger.Record) error {
-	last := b.ledger.Get(b.node.Relation).Stream
-	if b.record.Stream = theirs.Stream; theirs.Stream == nil {
-		return b.dropSides(ctx, last, nil)
-	}
-	copies := map[graph.Relation]graph.Relation{}
-	for _, key := range theirs.Stream.Sides {
-		copies[ledger.SideTable(b.node.Relation, key)] = ledger.SideTable(original, key)
-	}
-	if quarantine, quarantines := b.node.Quarantine(); quarantines && theirs.Quarantine {
-		there, _ := (&graph.Node{Relation: original}).Quarantine()
-		existing, err := b.conn.Lookup(ctx, quarantine)
-		if existing != nil {
-			err = b.spareForeignQuarantine(ctx, *existing)
-		}
-		if err != nil {
-			return err
-		}
-		if stored, _ := b.conn.Lookup(ctx, there); stored != nil { // a missing one is made by the next build
-			copies[quarantine], b.record.Quarantine = there, true
-		}
-	}
-	job := strategy.Job{Node: b.node, Syntax: b.engine.Syntax()}
-	for here, there := range copies {
-		if err := Execute(ctx, b.conn, strategy.AppendSide(job, strategy.Side{Target: here}, diag.Plain("select * from "+there.SQL()))); err != nil {
-			return err
-		}
-	}
-	if err := b.dropSides(ctx, last, theirs.Stream); err != nil {
-		return err
-	}
-	return b.conn.Mark(ctx, b.node.Relation)
 }
