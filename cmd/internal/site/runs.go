@@ -115,6 +115,9 @@ func (b *builder) noteOutcome(r *resource, record record, earlier bool) {
 		Status: record.Status, Unchanged: record.Unchanged, Earlier: earlier, Ms: milliseconds(record.Started, record.Finished),
 		Rows: record.TableRows, Failures: record.Failures, Summary: b.said(record.Fault),
 	}
+	if r.Withheld && record.Status == graph.Error {
+		last.Summary = "" // even an error about its code may quote what the template took from rows
+	}
 	if record.Unchanged && r.Last != nil {
 		last.Rows = cmp.Or(last.Rows, r.Last.Rows)
 	}
