@@ -94,6 +94,7 @@ func (w *workbench) outdate() {
 }
 
 func (w *workbench) keepCurrent(ctx context.Context) {
+	defer func() { w.latest().program.Close() }()
 	for ctx.Err() == nil {
 		current, abandon := context.WithCancel(ctx)
 		w.mu.Lock()
@@ -124,6 +125,11 @@ func (w *workbench) awaitDatabase(ctx context.Context) {
 func (w *workbench) refresh(ctx context.Context) (complete bool) {
 	s := w.fork(ctx)
 	invalid := s.compileForSite()
+	defer func() {
+		if w.latest() != s {
+			s.program.Close()
+		}
+	}()
 	if ctx.Err() != nil {
 		return true
 	}
@@ -136,6 +142,7 @@ func (w *workbench) refresh(ctx context.Context) (complete bool) {
 	}
 	in, nodes := s.siteInput(invalid), s.program.Graph.Nodes
 	in.Workbench = true
+	defer w.latest().program.Close() // the save has stopped its previews
 	w.mu.Lock()
 	w.compiled, in.Plots, in.Catalog, in.Log, in.Lineage = s, w.shown.Plots, w.shown.Catalog, w.shown.Log, w.shown.Lineage
 	w.mu.Unlock()
