@@ -25,7 +25,7 @@ type Program struct {
 	Dataform *dataform.Frontend
 
 	workers *python.Pool // of the pipeline
-	parts graph.Parts // for Salvage
+	parts   graph.Parts  // for Salvage
 }
 
 // Close ends the processes that the program has started. It accepts a nil receiver.
