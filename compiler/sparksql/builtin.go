@@ -14,7 +14,10 @@ type translator func(*parser, *call) *expr
 func builtIn(name string) translator {
 	switch name {
 	case "struct":
-		return func(p *parser, c *call) *expr { return p.structOf(c.at, c.args) }
+		return func(p *parser, c *call) *expr {
+			p.needsDuckDB(c.at, "struct")
+			return p.structOf(c.at, c.args)
+		}
 	case "named_struct":
 		return (*parser).namedStruct
 	case "map":

@@ -57,11 +57,6 @@ func (p *parser) call(at int, parts []string) *expr {
 	if isTypeFunction(c.name) && len(c.args) == 1 {
 		e.field = c.args[0].field
 	}
-	if c.window != nil || c.name == "monotonically_increasing_id" {
-		p.scope.step = "a window function"
-	} else if p.library().isAggregate(c.name) {
-		p.scope.step = "an aggregate"
-	}
 	return e
 }
 

@@ -21,9 +21,9 @@ import (
 
 // recorded is a case of testdata/cases, which record.py describes.
 type recorded struct {
-	place, sql          string
-	want, lenient       string // with ANSI mode and without
-	refused, valuesOnly bool
+	place, sql                      string
+	want, lenient                   string // with ANSI mode and without
+	refused, valuesOnly, duckDBOnly bool
 }
 
 func readCases(t testing.TB, path string) []recorded {
@@ -41,6 +41,7 @@ func readCases(t testing.TB, path string) []recorded {
 		} else if line != "" && !strings.HasPrefix(line, "#") {
 			c := recorded{place: fmt.Sprintf("%s:%d", filepath.Base(path), i+1)}
 			line, c.refused = strings.CutPrefix(line, "refused: ")
+			line, c.duckDBOnly = strings.CutPrefix(line, "duckdb: ")
 			c.sql, c.valuesOnly = strings.CutPrefix(line, "values: ")
 			cases = append(cases, c)
 		}

@@ -24,8 +24,11 @@ func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 		e, name = p.fromJSONValue(at, e, target), "_cast"
 	case e.kind == variantKind && target.kind != variantKind:
 		e = p.apply(at, "_json_text", e, text("$"))
-	case e.kind == nullKind, target.kind == unknownKind, target.label == "TIMESTAMP_NTZ", target.fields != nil && p.dialect == Trino:
+	case e.kind == nullKind, target.kind == unknownKind, target.label == "TIMESTAMP_NTZ":
 		name = "_cast"
+	case target.fields != nil && p.dialect == Trino:
+		p.needsDuckDB(at, "a cast to a nested type")
+		return e
 	case target.kind == decimalKind && p.dialect == DuckDB:
 		return p.apply(at, name, e, raw(target.sql), raw(keyword), integer(target.scale)).ofKind(decimalKind)
 	case target.fields != nil:

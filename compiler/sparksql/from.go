@@ -9,11 +9,7 @@ import (
 func (p *parser) from() *fragment {
 	at := p.offset()
 	p.expect("from")
-	relations := list(p, func() (sql *fragment) {
-		left := p.scope.streams
-		joinStreams("inner", left, p.streamsOf(func() { sql = p.joins() }))
-		return sql
-	})
+	relations := list(p, p.joins)
 	if len(relations) > 1 {
 		p.scope.joinKeys = nil
 	}
@@ -59,9 +55,7 @@ func (p *parser) join() *fragment {
 		side = "inner"
 	}
 	earlier := p.scope.joinKeys
-	var right *fragment
-	left := p.scope.streams
-	joinStreams(side, left, p.streamsOf(func() { right = p.relation() }))
+	right := p.relation()
 	if p.scope.joinKeys = earlier; !p.sees("using") && side != filter {
 		p.scope.joinKeys = nil // another table may have a column of that name
 	}
@@ -73,6 +67,9 @@ func (p *parser) join() *fragment {
 		return cat("\n", keyword, right, " ON ", p.value())
 	case p.accept("using"):
 		keys := bracketed(p, p.name)
+		for _, key := range keys {
+			p.scope.merged = append(p.scope.merged, []string{p.scope.lastAlias, key})
+		}
 		p.scope.joinKeys = slices.Concat(keys, slices.DeleteFunc(earlier, func(key string) bool {
 			return slices.ContainsFunc(keys, func(other string) bool { return strings.EqualFold(key, other) })
 		}))
@@ -157,6 +154,7 @@ func (p *parser) readAlias(name string, columns *fragment) (string, *fragment) {
 		}
 	}
 	p.relationClauses()
+	p.scope.lastAlias = name
 	return name, columns
 }
 

@@ -100,7 +100,15 @@ func (p *parser) in(at int, left *expr) *expr {
 		return p.nestedQuery(at, boolKind, cat(left.positional(), " IN "), cat("(", left.label, " IN (listquery()))"), left)
 	}
 	choices := bracketed(p, p.value)
-	all := p.comparable(append([]*expr{left}, choices...)...)
+	all := append([]*expr{left}, choices...)
+	if !p.ansi && left.matches("string|column") && commonKind(choices) == intKind && p.dialect == DuckDB {
+		// Without ANSI mode, text is looked for among the numbers as text.
+		for i, choice := range choices {
+			all[i+1] = p.apply(at, "_like", choice, left)
+		}
+	} else {
+		all = p.comparable(all...)
+	}
 	return derive(at, boolKind, cat("(", all[0], " IN (", all[1:], "))"), cat("(", left.label, " IN (", labels(choices), "))"), all...)
 }
 
@@ -164,7 +172,8 @@ func (p *parser) operators(level int) *expr {
 		return p.unary()
 	}
 	left := p.operators(level + 1)
-	for {
+	for length := 0; ; length++ {
+		p.limitChain(length)
 		at := p.offset()
 		if p.acceptOperator("|>") {
 			p.stop(at, "the pipe syntax |> is not supported; write a SELECT")
@@ -223,7 +232,8 @@ func (p *parser) unary() *expr {
 }
 
 func (p *parser) postfix(e *expr) *expr {
-	for {
+	for length := 0; ; length++ {
+		p.limitChain(length)
 		at := p.offset()
 		switch {
 		case p.accept("["):

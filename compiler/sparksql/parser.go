@@ -10,6 +10,7 @@ import (
 
 const (
 	maxDepth  = 200      // brackets, CASEs and subqueries inside one another
+	maxChain  = 1000     // operators in a row, other than AND and OR
 	maxOutput = 64 << 20 // bytes of SQL
 )
 
@@ -23,7 +24,7 @@ type parser struct {
 	depth    int
 
 	tables    []*table
-	ctes      []cte         // those in scope
+	ctes      []string      // the names in scope, in lower case
 	scope     *scope        // the SELECT being read
 	lambdas   []*lambda     // those around the expression being read
 	qualified []*columnName // names that may start with a table's catalog or schema
@@ -127,6 +128,12 @@ func (p *parser) nest() func() {
 		p.stop(p.offset(), "the SQL is nested more than %d deep", maxDepth)
 	}
 	return func() { p.depth-- }
+}
+
+func (p *parser) limitChain(length int) {
+	if length > maxChain {
+		p.stop(p.offset(), "an expression has more than %d operators in a row", maxChain)
+	}
 }
 
 func (p *parser) limited(sql *fragment) *fragment {

@@ -6,7 +6,6 @@ import "strings"
 func (p *parser) pivot() *fragment {
 	p.needsDuckDB(p.offset(), "PIVOT")
 	p.expect("pivot", "(")
-	p.scope.streams.need("PIVOT")
 	p.scope.joinKeys = nil
 	aggregates := list(p, func() *expr {
 		counts := p.sees("count", "(")

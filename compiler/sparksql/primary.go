@@ -53,6 +53,13 @@ func (p *parser) primary() *expr {
 	return p.reference(at, parts)
 }
 
+// nestedQuery reads a subquery in an expression.
+func (p *parser) nestedQuery(at int, k kind, before, label *fragment, operands ...*expr) *expr {
+	e := derive(at, k, cat("(", before, p.subquery(), ")"), label, operands...)
+	e.costly = true
+	return e
+}
+
 // reference writes a column, a lambda's parameter or a field of one.
 func (p *parser) reference(at int, parts []string) *expr {
 	if e := p.resolve(at, parts[0]); e != nil {

@@ -1,7 +1,6 @@
 package sparksql
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,24 +34,8 @@ func (p *parser) query() *fragment {
 	p.scope = &scope{}
 	sql := cat(p.with(), p.setOperations(), p.organization())
 	p.closeScope()
-	outer.streams = outer.streams.with(p.scope.streams)
 	p.scope, p.ctes = outer, p.ctes[:ctes]
 	return sql
-}
-
-// cte is a name that WITH gives.
-type cte struct {
-	name    string
-	streams streams
-}
-
-func (p *parser) findCTE(name string) *cte {
-	for i, c := range slices.Backward(p.ctes) {
-		if strings.EqualFold(c.name, name) {
-			return &p.ctes[i]
-		}
-	}
-	return nil
 }
 
 func (p *parser) with() *fragment {
@@ -72,10 +55,10 @@ func (p *parser) with() *fragment {
 		}
 		p.accept("as")
 		if recursive {
-			p.ctes = append(p.ctes, cte{name: name})
+			p.ctes = append(p.ctes, strings.ToLower(name))
 		}
 		body := p.subquery()
-		p.ctes, p.scope.streams = append(p.ctes, cte{name, p.scope.streams}), nil
+		p.ctes = append(p.ctes, strings.ToLower(name))
 		return cat(quote(name), columns, " AS ", body).from(at)
 	}), "\n")
 }
@@ -103,13 +86,8 @@ func (p *parser) setOperations() *fragment {
 			operator += " ALL"
 		}
 		p.closeScope()
-		left := p.scope.streams
 		p.scope = &scope{combined: true}
 		sql.add(cat("\n", operator, "\n", p.queryTerm()).from(at))
-		p.scope.streams.need(p.scope.step)
-		if p.scope.streams, p.scope.step = left.with(p.scope.streams), ""; operator != "UNION ALL" {
-			p.scope.step = operator
-		}
 	}
 }
 
@@ -164,9 +142,6 @@ func (p *parser) organization() *fragment {
 			}
 			if p.accept("offset") {
 				offset = cat("\nOFFSET ", p.value())
-			}
-			if limit != nil || offset != nil {
-				p.scope.step = "LIMIT"
 			}
 			if p.dialect == Trino {
 				limit, offset = offset, limit

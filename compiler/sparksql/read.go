@@ -69,9 +69,8 @@ func (p *parser) table() *fragment {
 	p.timeTravel(t)
 	p.readOptions(t)
 
-	if c := p.findCTE(strings.Join(t.Name, "\x00")); c != nil && t.Function == "" {
-		p.scope.streams = p.scope.streams.with(c.streams)
-		if t.Stream && c.streams == nil {
+	if t.Function == "" && len(t.Name) == 1 && slices.Contains(p.ctes, strings.ToLower(t.Name[0])) {
+		if t.Stream {
 			p.fail(t.at, "STREAM reads a table, and %s is a CTE", t.Name[0]).WithHint("write STREAM around the table inside the CTE")
 		}
 		return cat(quote(t.Name[0]), p.tableAlias("", nil)).from(t.at)
@@ -83,9 +82,6 @@ func (p *parser) table() *fragment {
 	t.alias, columns = p.readAlias(t.alias, nil)
 	p.readOptions(t)
 	t.Pos = p.source.ErrorAt(t.at, "").Pos
-	if t.Stream {
-		p.scope.streams = append(p.scope.streams, t)
-	}
 	p.tables, p.scope.tables = append(p.tables, t), append(p.scope.tables, t)
 	return cat(&fragment{read: len(p.tables)}, " AS ", quote(t.alias), columns).from(t.at)
 }

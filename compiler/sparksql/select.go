@@ -18,21 +18,12 @@ type scope struct {
 	combined bool     // the last SELECT of a set operation
 	sorting  bool     // inside an expression of ORDER BY, and outside aggregates
 
+	merged    [][]string // the right side's copy of each column of USING
+	lastAlias string
 	generator bool // the select list has one
-
-	streams streams
-	step    string // something that the SELECT does which needs all rows at once
 
 	timeWindow *expr
 	windowUses []*columnName
-}
-
-// star is a * whose SQL is written when its SELECT has been read.
-type star struct {
-	sql       *fragment
-	qualifier []string
-	except    [][]string
-	listed    bool // it stands in the select list, not in a call
 }
 
 func (p *parser) selection() *fragment {
@@ -46,7 +37,7 @@ func (p *parser) selection() *fragment {
 	case !p.accept("select"):
 		p.scope.items = []*expr{p.newStar(at, nil, true)}
 	case p.acceptOne("distinct", "all") == "distinct":
-		head, p.scope.step = cat("SELECT DISTINCT "), "DISTINCT"
+		head = cat("SELECT DISTINCT ")
 		fallthrough
 	default:
 		p.scope.items = slices.Concat(list(p, p.selectItem)...)
@@ -132,70 +123,16 @@ func (p *parser) column(e *expr) *fragment {
 	return cat(e, " AS ", quote(e.alias))
 }
 
-// star reads * or name.*, or returns nil.
-func (p *parser) star(listed bool) *expr {
-	at, ahead := p.offset(), 0
-	var qualifier []string
-	for ; p.peek(ahead).IsName() && p.peek(ahead+1).Is("."); ahead += 2 {
-		qualifier = append(qualifier, p.peek(ahead).Value())
-	}
-	if !p.peek(ahead).Is("*") {
-		return nil
-	}
-	p.next += ahead + 1
-	return p.newStar(at, qualifier, listed)
-}
-
-func (p *parser) newStar(at int, qualifier []string, listed bool) *expr {
-	s := &star{sql: cat("*").from(at), qualifier: qualifier, listed: listed}
-	if p.sees("except", "(") && !p.seesQuery(p.next+2) {
-		p.needsDuckDB(p.offset(), "* EXCEPT")
-		p.next++
-		s.except = bracketed(p, p.dottedName)
-	}
-	p.scope.stars = append(p.scope.stars, s)
-	return &expr{sql: s.sql, label: cat("*"), kind: starKind, at: at}
-}
-
 func dotted(parts []string) string { return strings.Join(mapped(parts, sqlscan.QuoteName), ".") }
 
 // closeScope asks for _metadata where the SELECT uses it, and writes the stars.
 func (p *parser) closeScope() {
-	p.scope.streams.need(p.scope.step)
 	p.bindTimeWindow()
 	for _, t := range p.scope.tables {
 		t.Metadata = t.isFiles() && slices.ContainsFunc(p.scope.metadata, t.answersTo)
 	}
 	for _, s := range p.scope.stars {
-		qualifier := s.qualifier
-		for _, t := range p.scope.tables {
-			if n := t.qualifies(qualifier); n > 0 {
-				qualifier = qualifier[n-1:]
-			}
-		}
-		hidden := mapped(s.except, dotted)
-		for _, t := range p.scope.tables {
-			if t.Metadata && t.answersTo(strings.Join(qualifier, ".")) && !slices.Contains(hidden, quote(metadataColumn)) {
-				hidden = append(hidden, quote(metadataColumn))
-			}
-		}
-		text := "*"
-		if len(qualifier) > 0 {
-			text = dotted(qualifier) + ".*"
-		} else if s.listed && p.dialect == DuckDB {
-			for _, key := range slices.Backward(p.scope.joinKeys) {
-				i := slices.IndexFunc(s.except, func(name []string) bool { return strings.EqualFold(name[len(name)-1], key) })
-				if i < 0 {
-					text, hidden = quote(key)+", "+text, append(hidden, quote(key))
-				} else {
-					hidden[i] = quote(key) // DuckDB would show the other table's in its place
-				}
-			}
-		}
-		if len(hidden) > 0 {
-			text += " EXCLUDE (" + strings.Join(hidden, ", ") + ")"
-		}
-		s.sql.set(text)
+		s.sql.set(p.starText(s))
 	}
 }
 
@@ -204,7 +141,6 @@ func (p *parser) groupBy() *fragment {
 	if !p.accept("group", "by") {
 		return nil
 	}
-	p.scope.step = "an aggregate"
 	var keys *fragment
 	if p.sees("all") && !p.peek(1).Is("(") {
 		p.next++

@@ -45,9 +45,6 @@ type Read struct {
 
 	Stream      bool
 	SkipChanges bool
-	// Stateful names what the query does to a stream that it cannot do one batch at a time, such
-	// as "an aggregate" or "DISTINCT". It is empty if the batches' results add up to the whole.
-	Stateful string
 	// Metadata asks the reader of files for the column _metadata, which the query's stars leave out.
 	Metadata bool
 

@@ -4,7 +4,8 @@ A case is a line of Spark SQL, and its result follows after "  => ". If Spark gi
 ANSI mode, that follows after "  ~> ". A case is a query or one expression.
 The Go test runs an expression as written, and again with each «operand» as a column.
 Rows are compared in order only if ORDER BY is in capitals. Before a case, "refused: " says that
-xform gives an error, and "values: " that its types differ from Spark's.
+xform gives an error, "values: " that its types differ from Spark's, and "duckdb: " that Trino's
+result does.
 """
 
 import argparse
@@ -66,7 +67,7 @@ def show(value: object) -> str:
 
 
 def result(spark: SparkSession, case: str) -> str:
-    sql = re.sub("^(refused|values): |[«»]", "", case)
+    sql = re.sub("^(refused|values|duckdb): |[«»]", "", case)
     named = QUERY.match(sql)
     try:
         frame = spark.sql(sql if named else f"select {sql} as v")
