@@ -18,6 +18,12 @@ export TRINO_HOME ?= $(CURDIR)/.tools/trino-$(TRINO_VERSION)
 export TRINO_DIR ?= $(CURDIR)/.tools/trino-cluster
 export TRINO_PORT ?= 8080
 
+# XFORM_SPARK_PYTHON may name any Python that has PySpark and finds Java.
+PYSPARK_VERSION := 4.3.0
+SPARK_TOOLS := $(CURDIR)/.tools/pyspark-$(PYSPARK_VERSION)
+export XFORM_SPARK_PYTHON ?= $(SPARK_TOOLS)/python
+
+.PHONY: test-spark
 .PHONY: trino trino-stop test-trino
 .PHONY: build test test-site test-s3 test-python lint bench stress install clean
 
@@ -48,7 +54,11 @@ test-trino: export TRINO_DIR = $(CURDIR)/.tools/trino-test
 test-trino: export TRINO_PORT = 18480
 test-trino: $(TRINO_HOME)/opt/trino-server
 	.ci/trino stop && rm -rf "$(TRINO_DIR)"
-	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform
+	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform ./compiler/sparksql
+
+# Checks the results that the tests of Spark SQL expect against Spark itself.
+test-spark: $(XFORM_SPARK_PYTHON)
+	$(XFORM_SPARK_PYTHON) compiler/sparksql/testdata/record.py
 
 # The tests that drive the site in Chromium, which must be on PATH, have the build tag "browser".
 test-site:
@@ -91,3 +101,11 @@ $(CURDIR)/.tools/python/bin/python: .tools/python/installed ;
 
 $(CURDIR)/.tools/trino-%/opt/trino-server:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/trino-$*" --channel conda-forge trino-server=$* openjdk=17
+
+# A script that runs the environment's Python with its own Java.
+$(SPARK_TOOLS)/python:
+	micromamba create --yes --quiet --prefix "$(@D)/java" --channel conda-forge openjdk=17
+	python3 -m venv --clear "$(@D)/venv"
+	"$(@D)/venv/bin/python" -m pip install --quiet --disable-pip-version-check pyspark==$(PYSPARK_VERSION)
+	printf '#!/bin/sh\nJAVA_HOME="%s" exec "%s" "$$@"\n' "$(@D)/java/lib/jvm" "$(@D)/venv/bin/python" >"$@"
+	chmod +x "$@"
