@@ -159,25 +159,29 @@ func (r *relay) matching(pattern string) (found []string) {
 	return found
 }
 
-// hold waits if the request polls the trapped query, and reports whether its client is still there.
-func (r *relay) hold(request *http.Request, after bool) bool {
+// holds reports whether the request polls the trapped query, which is then answered as one that
+// has no news.
+func (r *relay) holds(w http.ResponseWriter, request *http.Request, after bool) bool {
 	r.mu.Lock()
 	t := r.trap
 	trapped := t != nil && t.query != "" && t.after == after && request.Method == http.MethodGet && strings.Contains(request.URL.Path, t.query)
 	r.mu.Unlock()
-	if trapped {
-		t.catch.Do(func() { close(t.caught) })
-		select {
-		case <-t.released:
-		case <-request.Context().Done():
-		}
+	if !trapped {
+		return false
 	}
-	return request.Context().Err() == nil
+	t.catch.Do(func() { close(t.caught) })
+	select {
+	case <-t.released:
+		return request.Context().Err() != nil
+	case <-time.After(time.Second):
+	}
+	fmt.Fprintf(w, `{"id": %q, "nextUri": "http://%s%s"}`, t.query, request.Host, request.URL.Path)
+	return true
 }
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	statement, _ := io.ReadAll(request.Body)
-	if !r.hold(request, false) {
+	if r.holds(w, request, false) {
 		return
 	}
 	onward, _ := http.NewRequest(request.Method, r.coordinator+request.URL.Path, bytes.NewReader(statement))
@@ -198,7 +202,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		}
 		r.mu.Unlock()
 	}
-	if answer.NextURI != "" || r.hold(request, true) {
+	if answer.NextURI != "" || !r.holds(w, request, true) {
 		maps.Copy(w.Header(), response.Header)
 		w.WriteHeader(response.StatusCode)
 		_, _ = w.Write(text)

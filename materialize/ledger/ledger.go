@@ -136,12 +136,14 @@ func create(ctx context.Context, conn engine.Conn, database string) error {
 		return err
 	}
 	defer conn.Rollback()
+	if err := conn.CreateSchemas(ctx, []graph.Relation{relation(database, "")}); err != nil {
+		return err
+	}
 	factsOrder := ""
 	if !conn.Syntax().Traits().Transactions {
 		factsOrder = ", sequence bigint"
 	}
 	err := runAll(ctx, conn,
-		"create schema if not exists "+relation(database, "").SQL(),
 		"create table if not exists "+table(database, "builds")+` (sequence bigint, schema_name varchar, relation_name varchar,
 			node_id varchar, materialized varchar, built_at timestamp(6), invocation_id varchar, details varchar)`,
 		"create table if not exists "+table(database, "facts")+" (key varchar, details varchar"+factsOrder+")",

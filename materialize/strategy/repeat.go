@@ -2,6 +2,8 @@ package strategy
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"xform/compiler/graph"
 )
@@ -18,11 +20,15 @@ func (j Job) unlessRepeated(rows batch, parts []string, write func() Plan) Plan 
 		if config.Strategy == graph.Merge && len(config.Predicates) > 0 {
 			return write()
 		}
+		// A merge leaves some columns as they are, whatever the batch has.
+		compared := slices.DeleteFunc(slices.Clone(rows.fields), func(field graph.Field) bool {
+			return config.Strategy == graph.Merge && j.updateSource(field, k) == "" && !strings.Contains(graph.FoldName(k.over("r")), graph.FoldName(strings.Trim(quoted(field), `"`)))
+		})
 		part := j.inBatch(rows.sql, k)
 		replaced := fmt.Sprintf("from %s as %s where %s", j.Target.SQL(), part.Alias, part.Condition())
 		same := fmt.Sprintf("with stored as (select %s as cells %s) select (select count(*) from stored) = (select count(*) from %s as r)"+
 			" and not exists (select * from stored except all select %[4]s from %[3]s as r)",
-			j.Syntax.Exact(part.Alias, rows.fields), replaced, rows.sql, j.Syntax.Exact("r", rows.fields))
+			j.Syntax.Exact(part.Alias, compared), replaced, rows.sql, j.Syntax.Exact("r", compared))
 		return ask(same, func(answer *graph.Rows) (Plan, error) {
 			if answer.Values[0][0] == true {
 				return Plan{{Idle: true}}, nil

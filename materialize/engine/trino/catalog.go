@@ -1,6 +1,7 @@
 package trino
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -148,10 +149,12 @@ func (l *listing) fill(r graph.Relation, rows [][]any) {
 
 // lookupPublished is Lookup as other connections see things.
 func (c *conn) lookupPublished(ctx context.Context, r graph.Relation) (found *graph.Stored, err error) {
-	r = c.qualified(r)
-	err = c.inSchema(ctx, r, func(l *listing) error {
-		if stored, exists := l.relations[r.Name]; exists {
-			found = &stored
+	full := c.qualified(r)
+	err = c.inSchema(ctx, full, func(l *listing) error {
+		if stored, exists := l.relations[full.Name]; exists {
+			// Trino lowers more letters than Key does, and the name must keep the key that it was asked by.
+			r.Database, r.Schema = cmp.Or(r.Database, full.Database), cmp.Or(r.Schema, full.Schema)
+			found = &graph.Stored{Relation: r.Key(), IsView: stored.IsView}
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package trino
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -29,17 +30,17 @@ func (c *conn) Appended(ctx context.Context, from engine.Following) (engine.Appe
 	if err != nil {
 		return engine.Appended{}, err
 	}
-	now, err := c.versionOf(ctx, table, true)
+	now, err := c.snapshotNow(ctx, table)
 	if err != nil {
 		return engine.Appended{}, err
 	}
-	stretches := [][2]int{{0, now.snapshot}}
+	stretches := [][2]int{{0, now}}
 	if last, err := strconv.Atoi(from.Position); from.Position != "" && err != nil {
 		return engine.Appended{}, engine.ErrRewritten // it is the position in something else
-	} else if last == now.snapshot {
+	} else if last == now {
 		stretches = nil
 	} else if last != 0 {
-		if stretches, err = c.appendsSince(ctx, table, last, now.snapshot, from.SkipChanges); err != nil {
+		if stretches, err = c.appendsSince(ctx, table, last, now, from.SkipChanges); err != nil {
 			return engine.Appended{}, err
 		}
 	}
@@ -53,7 +54,20 @@ func (c *conn) Appended(ctx context.Context, from engine.Following) (engine.Appe
 			queries = append(queries, query)
 		}
 	}
-	return engine.Appended{SQL: "(" + strings.Join(queries, " union all ") + ")", Empty: len(queries) == 1, Position: strconv.Itoa(now.snapshot)}, nil
+	return engine.Appended{SQL: "(" + strings.Join(queries, " union all ") + ")", Empty: len(queries) == 1, Position: strconv.Itoa(now)}, nil
+}
+
+// snapshotNow returns a table's snapshot, whatever the run has seen before; zero if it has none.
+func (c *conn) snapshotNow(ctx context.Context, table graph.Relation) (int, error) {
+	if stored, err := c.hasVersions(ctx, table); stored == nil {
+		return 0, cmp.Or(err, engine.ErrForeign)
+	}
+	rows, err := c.ask(ctx, "%s", currentSnapshot(table))
+	if len(rows) == 0 {
+		return 0, err
+	}
+	id, _ := rows[0][0].(int)
+	return id, nil
 }
 
 // appendsSince returns the stretches of commits from last to now that only added rows, each as the

@@ -172,13 +172,12 @@ func (c *conn) Revert(ctx context.Context, table graph.Relation, receipt string)
 	if stored, err := c.lookupPublished(ctx, table); d.changed() || stored == nil || stored.IsView {
 		return err
 	}
-	c.stamps.forget([]string{d.target.Name})
-	now, err := c.versionOf(ctx, d.target, true)
+	now, err := c.snapshotNow(ctx, d.target)
 	if err != nil {
 		return err
 	}
 	rows, err := c.ask(ctx, "select snapshot_id from %s where %s", metadata(d.target, "snapshots"), madeBy(receipt))
-	if len(rows) == 0 || rows[0][0] == now.snapshot {
+	if len(rows) == 0 || rows[0][0] == now {
 		return err
 	}
 	d.pending = &engine.Replace{Query: plain("select * from %s for version as of %v", d.target.SQL(), rows[0][0])}
@@ -219,7 +218,7 @@ func (c *conn) publish(ctx context.Context, d *draft) error {
 	}
 	p := d.publication
 	if len(p.before)+len(p.after) > 0 {
-		c.stamps.forget([]string{d.target.Name})
+		c.stamps.drop(d.target)
 	}
 	err := c.execAll(ctx, p.before)
 	if err == nil && p.query != nil {
@@ -230,7 +229,7 @@ func (c *conn) publish(ctx context.Context, d *draft) error {
 	}
 	if err != nil {
 		c.catalog.doubt(d.target, false)
-		c.stamps.forget([]string{d.target.Name})
+		c.stamps.drop(d.target)
 		return err
 	}
 	isView := d.pending != nil && d.pending.View
@@ -277,7 +276,7 @@ func (c *conn) finishPublication(ctx context.Context, d *draft) error {
 	ctx, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
 	c.catalog.doubt(d.target, false)
-	c.stamps.forget([]string{d.target.Name})
+	c.stamps.drop(d.target)
 	now, lookErr := c.versionOf(ctx, d.target, true)
 	if lookErr != nil {
 		return err

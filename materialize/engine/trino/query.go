@@ -176,6 +176,8 @@ func (f *failure) explain(sql diag.Text) error {
 		message.Hint = "cast the column to a type that Iceberg stores, such as varchar or integer"
 	case f.Name == "QUERY_TEXT_TOO_LARGE":
 		message.Hint = "split the model, or raise query.max-length on the coordinator"
+	case f.Name == "PERMISSION_DENIED" && strings.Contains(text, graph.LedgerSchema):
+		message.Hint = "xform keeps its ledger in the catalog's schema " + graph.LedgerSchema + ": have that created, with the right to create and write tables in it"
 	case errors.Is(f, engine.ErrTransient):
 		message.Hint = "the cluster may recover: run again; what was published is intact"
 	}

@@ -40,12 +40,12 @@ func (c *conn) qualified(r graph.Relation) graph.Relation {
 	return graph.Relation{Database: strings.ToLower(r.Database), Schema: strings.ToLower(r.Schema), Name: strings.ToLower(r.Name)}
 }
 
-func (c *conn) relationNamed(parts []string) graph.Relation {
+func relationNamed(parts []string) graph.Relation {
 	if len(parts) == 0 || len(parts) > 3 {
 		return graph.Relation{}
 	}
 	parts = append(make([]string, 3-len(parts)), parts...)
-	return c.qualified(graph.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]})
+	return graph.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}
 }
 
 func (c *conn) relationOf(name []sqlscan.Token) graph.Relation {
@@ -53,7 +53,10 @@ func (c *conn) relationOf(name []sqlscan.Token) graph.Relation {
 	for i, token := range name {
 		parts[i] = token.Value()
 	}
-	return c.relationNamed(parts)
+	if relation := relationNamed(parts); relation.Name != "" {
+		return c.qualified(relation)
+	}
+	return graph.Relation{}
 }
 
 func (c *conn) draftNamed(name []sqlscan.Token) *draft {

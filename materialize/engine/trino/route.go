@@ -73,7 +73,11 @@ func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err 
 	if s.changesNames() {
 		defer c.catalog.doubt(c.relationOf(s.subject), s.verb == "alter")
 	}
-	defer c.stamps.forget(s.writtenNames())
+	if names := s.writtenNames(); len(names) == 1 {
+		defer c.stamps.drop(c.relationOf(s.subject))
+	} else {
+		defer c.stamps.forget(names)
+	}
 	attempts := 1
 	if c.writesLedger(s) {
 		attempts = ledgerAttempts // its readers take a row that is there twice for one

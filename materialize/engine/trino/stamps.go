@@ -55,6 +55,12 @@ func (s *stamps) put(r graph.Relation, v version) {
 	s.known[r] = v
 }
 
+func (s *stamps) drop(r graph.Relation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.known, r)
+}
+
 // forget drops the versions of the relations of those names, or if names is nil of all.
 func (s *stamps) forget(names []string) {
 	s.mu.Lock()
@@ -134,7 +140,7 @@ func (c *conn) learnViews(ctx context.Context, views []graph.Relation, own bool)
 
 // noteView reads back a view that has just been made, before another run is likely to replace it.
 func (c *conn) noteView(ctx context.Context, view graph.Relation) {
-	c.stamps.forget([]string{view.Name})
+	c.stamps.drop(view)
 	_ = c.learnViews(ctx, []graph.Relation{view}, true) // without a stamp it is only built again
 }
 
@@ -159,7 +165,7 @@ func (c *conn) versionOf(ctx context.Context, r graph.Relation, exact bool) (ver
 	if v, known := c.stamps.get(r); known && (!exact || v.receipt == "") {
 		return v, nil
 	}
-	c.stamps.forget([]string{r.Name})
+	c.stamps.drop(r)
 	stored, err := c.hasVersions(ctx, r)
 	if stored != nil && stored.IsView {
 		err = c.learnViews(ctx, []graph.Relation{r}, false)

@@ -13,7 +13,7 @@ func (c *conn) Named(ctx context.Context, name []string) ([]graph.Stored, error)
 	if len(name) > 3 {
 		return nil, nil
 	}
-	stored, err := c.lookupPublished(ctx, c.relationNamed(name))
+	stored, err := c.lookupPublished(ctx, relationNamed(name))
 	if stored == nil {
 		return nil, err
 	}
