@@ -184,7 +184,9 @@ func (r *Runner) closeLedger(ctx context.Context, failure error) error {
 	err := r.withConn(ctx, func(conn engine.Conn) error {
 		logErr := r.record(ctx, conn, failure)
 		r.prover.Settle(ctx, conn)
-		return errors.Join(logErr, r.recordState(ctx, conn), r.ledger.Close(ctx, conn))
+		var all diag.List // a server that has gone fails each with one message
+		all.Add(errors.Join(logErr, r.recordState(ctx, conn), r.ledger.Close(ctx, conn)))
+		return all.Err()
 	})
 	if err == nil {
 		r.prover.Seal(ctx)

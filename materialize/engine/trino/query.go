@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -26,6 +27,7 @@ type query struct {
 
 	columns []column
 	rows    graph.Rows
+	percent atomic.Int32 // negative until the coordinator knows
 }
 
 // answer is one of the coordinator's replies about a query.
@@ -39,6 +41,9 @@ type answer struct {
 	Data        [][]any  `json:"data"`
 	UpdateCount *int     `json:"updateCount"`
 	Error       *failure `json:"error"`
+	Stats       struct {
+		Percent *float64 `json:"progressPercentage"`
+	} `json:"stats"`
 }
 
 func (c *client) submit(ctx context.Context, s *session, sql diag.Text) (*query, error) {
@@ -52,6 +57,8 @@ func (c *client) submit(ctx context.Context, s *session, sql diag.Text) (*query,
 // finish runs the query to its end. The server holds each poll until it has news, so the client
 // never sleeps.
 func (q *query) finish(ctx context.Context) (*graph.Rows, error) {
+	q.percent.Store(-100)
+	defer engine.GaugeIn(ctx).Track(func() float64 { return float64(q.percent.Load()) / 100 })()
 	for q.next != "" {
 		if err := q.step(ctx, http.MethodGet, q.next, ""); err != nil {
 			q.cancel()
@@ -91,6 +98,9 @@ func (q *query) take(text []byte) error {
 	}
 	if q.id, q.next = a.ID, a.Next; a.Error != nil {
 		return a.Error.explain(q.sql)
+	}
+	if percent := a.Stats.Percent; percent != nil {
+		q.percent.Store(int32(*percent))
 	}
 	if q.columns == nil {
 		for _, c := range a.Columns {
