@@ -223,6 +223,9 @@ func TestBrowserLargeGraph(t *testing.T) {
 	page.is(texts(".card")+".length", "2000")
 	page.is(`new Set([...document.querySelectorAll(".card")].map(e => e.getAttribute("transform"))).size`, "2000")
 	page.is(`(({left, right, top, bottom}) => left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight)(byId("scene").getBoundingClientRect())`, "true")
+	page.press("+++++")
+	page.is(`(n => n > 0 && n < 1000)(`+texts(".card .title")+".length)", "true")
+	page.press("0")
 	page.click(`.card[data-key="model.large.m1999"]`)
 	page.draws("m124", "m1999", "m31", "m499", "m7")
 }

@@ -26,7 +26,6 @@ class Canvas {
     this.chosen = -1;
     /** Whether the user has moved the camera since the graph was fitted. */
     this.moved = false;
-    this.labelled = false;
     this.ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
     this.ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
     this.listen();
@@ -48,7 +47,6 @@ class Canvas {
       return svg("a", { href: card.href, transform: `translate(${box.x} ${box.y - cardHeight / 2})`, tabindex: -1, "data-place": i, "data-key": card.key },
         svg("rect", { class: "face", width: box.width, height: cardHeight, rx: 3 + cardHeight / 7 }));
     });
-    this.labelled = false;
     this.chosen = -1;
     this.lit = svg("path", { class: "edges lit" });
     show(this.scene, this.layout.blocks ? this.ribbons() : svg("path", { class: "edges", d: this.layout.edges.map((edge) => edge.path).join("") }), this.drawn, this.lit, this.captions);
@@ -90,21 +88,23 @@ class Canvas {
     return whole <= width ? text : letters.slice(0, Math.floor(letters.length * width / whole) - 2).join("") + "…";
   }
 
-  /** Text is added only once it can be read, which spares most of the cost of a large graph. */
+  /** In a large graph only the cards in view have their text, which is most of the cost of drawing. */
   label() {
     const slim = this.layout.cardHeight === SLIM_HEIGHT;
-    this.labelled = true;
+    const { x, y, scale } = this.camera, inView = (/** @type {number} */ at, /** @type {number} */ room) => at > -400 && at < room + 100;
     this.cards.forEach((card, i) => {
-      const { width } = this.layout.boxes[i];
+      const box = this.layout.boxes[i], { width } = box, words = this.drawn[i].children[1];
+      if (this.layout.blocks && !(inView(x + box.x * scale, innerWidth) && inView(y + box.y * scale, innerHeight))) return words?.remove();
+      if (words) return;
       const [inset, side] = slim ? [3, 20] : [11, 28], left = inset + side + (slim ? 7 : 8), room = width - left - 9;
       fill(this.drawn[i], {}, [svg("g", { class: "words" },
         svg("rect", { class: "badge", x: inset, y: inset, width: side, height: side, rx: side / 4 }),
         svg("path", { class: "glyph", d: ICONS[card.icon], transform: `translate(${inset + side / 2 - 8} ${inset + side / 2 - 8})` }),
         svg("text", { class: "title", x: left, y: slim ? 17.5 : 22 }, this.clip(slim ? oneLine(card) : card.title, room)),
         !slim && svg("text", { class: "note", x: left, y: 38 }, this.clip(card.note, room / 0.8)),
-        svg("g", { class: "sign", transform: `translate(${width - 11} -5)` }, svg("circle", { cx: 8, cy: 8, r: 8 }), svg("path", { transform: "translate(2 2) scale(.75)" })))]);
+        svg("g", { class: "sign", transform: `translate(${width - 11} -5)` }, svg("circle", { cx: 8, cy: 8, r: 8 }),
+          svg("path", { d: ICONS[toneOf(card.node && statusOf(card.node))], transform: "translate(2 2) scale(.75)" })))]);
     });
-    this.paint();
   }
 
   /** Colours the cards by status, and picks out the lineage of the chosen one. */
@@ -169,7 +169,7 @@ class Canvas {
     if (rescaled) this.caption();
     this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
     this.element.classList.toggle("far", scale < READABLE);
-    if (scale >= READABLE && !this.labelled) this.label();
+    if (scale >= READABLE) this.label();
   }
 
   /** Zooms about a point of the window, or the middle. @param {number} factor @param {{clientX: number, clientY: number}} [point] */

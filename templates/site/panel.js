@@ -23,7 +23,7 @@ function showPanel() {
       html(`span.kind.large.${toneOf(statusOf(node))}`, {}, icon(iconOf(node))),
       html("div", {}, html("h2", {}, html("bdi", {}, node.label)), html("p", {}, [formOf(node), node.relation].filter(Boolean).join(" · "))),
       iconButton("lineage", "Filter the graph to its lineage", () => go({ view: "", column: "", select: `+${selectorOf(node)}+` })),
-      iconButton("link", "Copy a link", copyLink),
+      isSecureContext && iconButton("link", "Copy a link", copyLink),
       iconButton("widen", "Widen or narrow", () => document.body.classList.toggle("wide")),
       closer),
     html("nav.tabs", { "aria-label": "Parts" }, tabs.map(([key, title]) =>
