@@ -122,6 +122,10 @@ func (s *session) readForSite(in *site.Input, nodes []*graph.Node) error {
 
 // traceForSite adds column lineage. The site is worth having without it.
 func (s *session) traceForSite(in *site.Input, nodes []*graph.Node) {
+	if !s.binds() {
+		in.Problems = append(in.Problems, diag.Warnf(diag.Pos{}, "there is no column lineage for a %s target", s.project.Target.Type))
+		return
+	}
 	options, err := s.bindOptions(nodes)
 	if err == nil {
 		options.Built = in.CurrentColumns()
@@ -131,6 +135,9 @@ func (s *session) traceForSite(in *site.Input, nodes []*graph.Node) {
 		in.Problems = append(in.Problems, diag.Warnf(diag.Pos{}, "there is no column lineage: %s", diag.Wrap(diag.Pos{}, err).Text))
 	}
 }
+
+// binds reports whether the target's SQL is DuckDB's, in which lineage and checks are worked out.
+func (s *session) binds() bool { return s.project.Target.Cluster == nil }
 
 func (s *session) writeSite(page *site.Site) error {
 	err := s.writeArtifact("index.html", page.WritePage)

@@ -189,7 +189,7 @@ func (w *workbench) refresh(ctx context.Context) (complete bool) {
 // checkForSite adds the errors that `xform check` finds.
 func (s *session) checkForSite(in *site.Input, nodes []*graph.Node) error {
 	options, err := s.bindOptions(nodes)
-	if err != nil {
+	if err != nil || !s.binds() {
 		return err
 	}
 	outcomes, err := bind.Check(s.ctx, options)
