@@ -34,6 +34,8 @@ func builtIn(name string) translator {
 		return (*parser).inputFileName
 	case "from_json":
 		return (*parser).fromJSON
+	case "schema_of_json":
+		return (*parser).schemaOfJSON
 	case "variant_get", "try_variant_get":
 		return (*parser).variantGet
 	case "_path":

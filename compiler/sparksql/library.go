@@ -108,7 +108,7 @@ func isFunction(name string) bool {
 
 func functionNames() []string {
 	names := slices.Concat(slices.Collect(maps.Keys(duckDBLibrary())), typeFunctions(), generatorNames(), strings.Fields(
-		"cast try_cast struct named_struct map input_file_name from_json variant_get try_variant_get date_format format_string printf window arrays_zip"))
+		"cast try_cast struct named_struct map input_file_name from_json variant_get try_variant_get date_format format_string printf window arrays_zip schema_of_json"))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		return name[0] < 'a' || name[0] > 'z' || strings.HasSuffix(name, windowSuffix)

@@ -148,7 +148,11 @@ func (e *expr) positional() *expr {
 func (p *parser) comparable(operands ...*expr) []*expr {
 	typed := slices.DeleteFunc(slices.Clone(operands), func(e *expr) bool { return e.kind == unknownKind || e.kind == stringKind })
 	target := commonKind(typed)
+	column := slices.IndexFunc(operands, func(e *expr) bool { return e.kind == unknownKind && !e.costly })
 	return mapped(operands, func(e *expr) *expr {
+		if e.kind == stringKind && column >= 0 && len(typed) == 0 {
+			return p.apply(e.at, "_text_beside", e, operands[column])
+		}
 		if !e.matches("unknown|string|double") {
 			return e.positional()
 		}

@@ -91,7 +91,9 @@ func (p *parser) tableSource(t *table) {
 	if p.seesClause() && !p.peek(1).Is(".") {
 		p.unexpected("a table")
 	}
+	first := p.peek(0)
 	t.Name = p.tableName()
+	onlyLastQuoted := first.Kind == sqlscan.Word && p.peek(-1).Kind == sqlscan.QuotedName
 	format := strings.ToLower(t.Name[0])
 	switch {
 	case p.sees("("):
@@ -99,7 +101,7 @@ func (p *parser) tableSource(t *table) {
 		p.tableFunction(t)
 	case len(t.Name) > 3:
 		p.fail(t.at, "a table's name has at most three parts")
-	case len(t.Name) != 2 || !strings.ContainsAny(t.Name[1], "/."):
+	case len(t.Name) != 2 || !strings.ContainsAny(t.Name[1], "/.") && !onlyLastQuoted:
 	case slices.Contains([]string{"csv", "json", "parquet", "delta"}, format):
 		t.Function, t.Format, t.Path, t.Name = "path", format, t.Name[1], nil
 	case slices.Contains([]string{"text", "binaryfile", "orc", "avro", "xml"}, format):

@@ -38,6 +38,7 @@ func TestReads(t *testing.T) {
 		},
 		"JSON.`/d` where input_file_name() > ''": {{Function: "path", Path: "/d", Format: "json", Metadata: true}},
 		"delta.`/d` version as of 3, t@v3":       {{Function: "path", Path: "/d", Format: "delta", Version: &three}, {Name: []string{"t"}, Version: &three}},
+		"parquet.`p`, json.t":                    {{Function: "path", Path: "p", Format: "parquet"}, {Name: []string{"json", "t"}}},
 		"t for timestamp as of '2024-01-02'":     {{Name: []string{"t"}, Timestamp: "2024-01-02"}},
 		"event_log(TABLE(s.t))":                  {{Function: "event_log", Name: []string{"s", "t"}}},
 	} {
@@ -122,6 +123,9 @@ func TestErrors(t *testing.T) {
 				t.Errorf("%.50s lacks %q: %.400v", sql, part, err)
 			}
 		}
+	}
+	if _, err := Expression(inFile("try_cast(from_json(hash(a), 'a int, b date').a as int)"), DuckDB); strings.Count(err.Error(), "not supported") != 1 {
+		t.Error(err)
 	}
 	if _, err := Expression(inFile("a in (select b from t)"), DuckDB); err == nil || !strings.Contains(err.Error(), "cannot read a table") {
 		t.Error(err)
