@@ -3,6 +3,7 @@ package materialize
 import (
 	"container/heap"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -52,9 +53,15 @@ func (r *running) await(node *graph.Node) error {
 	case input.finished > 0 && input.finished <= r.since && input.blockedBy == "":
 		return nil
 	}
-	if path := pathBack(input, t, map[*task]bool{}); path != nil {
-		return diag.Errorf(diag.Pos{}, "%s reads %s, which makes a cycle: %s -> %s", t.node.Name, node.Name, strings.Join(path, " -> "), t.node.Name).
-			WithHint("remove one of these reads")
+	for path := pathBack(input, t, map[*task]bool{}); path != nil; path = pathBack(input, t, map[*task]bool{}) {
+		if !s.loosen(path) {
+			var names strings.Builder
+			for _, step := range path {
+				names.WriteString(step.node.Name + " -> ")
+			}
+			text := fmt.Sprintf("%s reads %s, which makes a cycle: %s%[1]s", t.node.Name, node.Name, &names)
+			return &diag.Message{Text: text, Hint: "remove one of these reads", Cause: graph.ErrCycle}
+		}
 	}
 	r.postponed = true
 	if !slices.Contains(t.before, input) {
@@ -63,10 +70,10 @@ func (r *running) await(node *graph.Node) error {
 	return graph.ErrPostponed
 }
 
-// pathBack returns the names from earlier to t, if t still waits for it.
-func pathBack(t, earlier *task, seen map[*task]bool) []string {
+// pathBack returns the tasks from earlier to t, if t still waits for it.
+func pathBack(t, earlier *task, seen map[*task]bool) []*task {
 	if t == earlier {
-		return []string{t.node.Name}
+		return []*task{t}
 	}
 	if seen[t] || t.finished > 0 {
 		return nil
@@ -74,15 +81,40 @@ func pathBack(t, earlier *task, seen map[*task]bool) []string {
 	seen[t] = true
 	for _, before := range t.before {
 		if path := pathBack(before, earlier, seen); path != nil {
-			return append(path, t.node.Name)
+			return append(path, t)
 		}
 	}
 	return nil
 }
 
-// requeue makes a postponed task wait for those that it now follows. It needs the lock.
+// loosen removes an edge of a path that only a test asked for, and reports whether there is one.
+// That test then runs once all that it reads is published. It needs the lock.
+func (s *scheduler) loosen(path []*task) bool {
+	for i, t := range path[1:] {
+		earlier := path[i]
+		if !slices.Contains(t.forTests, earlier) {
+			continue
+		}
+		t.before = slices.DeleteFunc(t.before, func(other *task) bool { return other == earlier })
+		earlier.after = slices.DeleteFunc(earlier.after, func(other *task) bool { return other == t })
+		moved := func(test *graph.Node) bool {
+			own := s.of[test]
+			reads := slices.Contains(own.before, earlier)
+			if reads {
+				own.add(test)
+			}
+			return reads
+		}
+		t.tests, t.units = slices.DeleteFunc(t.tests, moved), slices.DeleteFunc(t.units, moved)
+		s.requeue(t)
+		return true
+	}
+	return false
+}
+
+// requeue makes a task wait for those that it now follows. It needs the lock.
 func (s *scheduler) requeue(t *task) {
-	t.waiting, t.active, t.units = 0, false, nil
+	t.waiting, t.active = 0, false
 	for _, earlier := range t.before {
 		if earlier.finished == 0 {
 			t.waiting++
@@ -92,5 +124,6 @@ func (s *scheduler) requeue(t *task) {
 	}
 	if t.waiting == 0 {
 		heap.Push(&s.ready, t)
+		s.changed.Signal()
 	}
 }

@@ -72,6 +72,7 @@ func (s *scheduler) next(last *running) *running {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last != nil && last.postponed {
+		last.task.units = nil // they have run
 		s.requeue(last.task)
 	} else if last != nil {
 		s.finish(last.task)

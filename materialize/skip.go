@@ -51,6 +51,8 @@ func (b *build) examine(ctx context.Context, query diag.Text) *unchanged.Case {
 func (b *build) leaveUnchanged(ctx context.Context) {
 	b.verdicts = b.testPublished(ctx, b.tests)
 	switch blocker := firstBlocker(b.verdicts); {
+	case blocker == nil && ranProgram(ctx):
+		b.result.Status, b.result.Message, b.result.RowsAffected = graph.Success, "OK", new(int) // it ran, and its streams had nothing new
 	case blocker == nil:
 		b.result.Status, b.result.Message, b.result.Unchanged = graph.Success, "unchanged", true
 	case blocker.Status == graph.Skipped:

@@ -205,7 +205,7 @@ func (u *update) nextSnapshot(ctx context.Context, flow *graph.Flow, progress *l
 
 // snapshotAfter returns the query of a flow's next snapshot, with the inlined nodes that it reads.
 func snapshotAfter(ctx context.Context, scope *graph.Scope, node *graph.Node, flow *graph.Flow, last any) (query diag.Text, version any, err error) {
-	query, err = scope.Compile(ctx, withTemplate(node, templateFunc(func(ctx context.Context, scope *graph.Scope) (query diag.Text, err error) {
+	query, err = scope.Compile(ctx, withTemplate(node, graph.TemplateFunc(func(ctx context.Context, scope *graph.Scope) (query diag.Text, err error) {
 		query, version, err = flow.CDC.Snapshots.Next(ctx, scope, last)
 		return query, err
 	})))

@@ -10,12 +10,6 @@ import (
 	"xform/materialize/strategy"
 )
 
-type templateFunc func(context.Context, *graph.Scope) (diag.Text, error)
-
-func (f templateFunc) Render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
-	return f(ctx, scope)
-}
-
 func withTemplate(node *graph.Node, template graph.Template) *graph.Node {
 	copied := *node
 	copied.Template = template
@@ -28,7 +22,7 @@ func Flattened(node *graph.Node, syntax engine.Syntax) *graph.Node {
 	if node.Config.Materialized != graph.Streaming {
 		return node
 	}
-	flat := withTemplate(node, templateFunc(func(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
+	flat := withTemplate(node, graph.TemplateFunc(func(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
 		if _, err := methodOf(node); err != nil {
 			return diag.Text{}, err
 		}

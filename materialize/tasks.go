@@ -15,6 +15,8 @@ type task struct {
 	tests    []*graph.Node // run after it; with Gate, before it is published
 
 	before, after []*task
+	// forTests holds those of before that only a test made it follow.
+	forTests []*task
 
 	waiting   int
 	height    int
@@ -28,6 +30,11 @@ func (t *task) idle() bool { return !t.selected && len(t.units) == 0 && len(t.te
 
 func (t *task) follow(earlier *task) {
 	t.before, earlier.after = append(t.before, earlier), append(earlier.after, t)
+}
+
+func (t *task) followForTest(earlier *task) {
+	t.follow(earlier)
+	t.forTests = append(t.forTests, earlier)
 }
 
 // planner adds the runner's own ordering to the graph's. Selection never sees those edges.
@@ -146,7 +153,7 @@ func (p *planner) attach(test *graph.Node, owner *task) bool {
 		return false
 	}
 	for _, other := range others {
-		owner.follow(other)
+		owner.followForTest(other)
 	}
 	owner.add(test)
 	return true
@@ -171,7 +178,7 @@ func (p *planner) blockReadersOf(test *graph.Node) {
 	p.walkBack(p.of(test))
 	for node := range ancestors {
 		if t := p.of(node); readsAll(node) && !slices.ContainsFunc(p.graph.Parents(node), readsAll) && t.mark != p.walks {
-			t.follow(p.of(test))
+			t.followForTest(p.of(test))
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/materialize"
-	"xform/materialize/engine"
-	"xform/materialize/engine/duckdb"
 	"xform/materialize/storage"
 )
 
@@ -23,10 +21,10 @@ func (o outside) Peek(ctx context.Context, target project.Target) (*graph.Scope,
 	if o.database != nil && target.Path == o.project.Target.Path && target.Type == o.project.Target.Type {
 		return materialize.Peek(ctx, o.database, func() {})
 	}
-	var database engine.Engine
-	if database = duckdb.New(target); !database.Exists() {
+	database := materialize.Open(target)
+	if !database.Exists() {
 		target.Path = ":memory:"
-		database = duckdb.New(target)
+		database = materialize.Open(target)
 	}
 	return materialize.Peek(ctx, database, func() { _ = database.Close() }) // nothing was written
 }

@@ -35,6 +35,9 @@ type Host interface {
 // ErrNeedsData is the cause of a rendering that stops because its scope has no Host.
 var ErrNeedsData = errors.New("it needs data")
 
+// ErrCycle is the cause of a rendering that reads a node which must wait for it.
+var ErrCycle = errors.New("cycle")
+
 // ErrPostponed is the cause of a rendering that the runner starts again later.
 var ErrPostponed = errors.New("an input is not built yet")
 

@@ -86,8 +86,29 @@ func (p *pythonFiles) declare(ctx context.Context, d pythonDeclaration, settings
 	}
 	errs.Add(p.addRules(dataset, d, template.pos))
 	dataset.Broken = p.report(errs.Err())
+	if dataset.Kind == StreamingTable && dataset.Location != "" && len(d.Name) > 0 {
+		p.addCopy(dataset)
+	}
 	p.Add([]*Dataset{dataset}, nil)
 	return traced.Declarations
+}
+
+// addCopy moves a streaming table's location to a materialized view of its rows.
+func (p *pythonFiles) addCopy(stream *Dataset) {
+	read := Read{Pos: stream.Pos, Table: stream.Name, In: stream.In}
+	copied := &Dataset{
+		Name: append(slices.Clone(stream.Name[:len(stream.Name)-1]), stream.Name.last()+"_delta"), In: stream.In, Pos: stream.Pos,
+		Private: true, Location: stream.Location, PartitionBy: stream.PartitionBy,
+		Query: &Query{Reads: []Read{read}, Template: graph.TemplateFunc(func(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
+			input, err := p.Input(read)
+			if err != nil {
+				return diag.Text{}, err
+			}
+			return diag.Generated("select * from "+scope.Ref(input.Node).SQL, stream.Pos), nil
+		})},
+	}
+	stream.Location = ""
+	p.Add([]*Dataset{copied}, nil)
 }
 
 // addRules gives a dataset its columns and its expectations.

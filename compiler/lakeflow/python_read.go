@@ -71,6 +71,10 @@ func (r *pythonReader) run(ctx context.Context, handler string, with map[string]
 	r.opened = map[string]string{}
 	services := python.DataServices(r.scope)
 	services["project"] = python.Serve(func(context.Context, struct{}) (any, error) { return r.describe(), nil })
+	services["load"] = python.Serve(func(ctx context.Context, _ struct{}) (any, error) {
+		_, err := r.inspect(ctx, "declare", nil, r.pos, &declarations{})
+		return nil, err
+	})
 	services["need_data"] = python.Serve(func(ctx context.Context, _ struct{}) (any, error) {
 		return nil, r.workers.NeedData(ctx, r.scope, r.pos, r.name)
 	})
@@ -210,7 +214,7 @@ func (r *pythonReader) await(ctx context.Context, input graph.Input) error {
 	}
 	for _, node := range r.linked.parentsFor(input) {
 		if err := r.scope.Host.Await(ctx, node); err != nil {
-			return err
+			return diag.Wrap(input.Pos, err)
 		}
 	}
 	return nil

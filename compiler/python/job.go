@@ -94,8 +94,11 @@ func (p *Pool) Run(ctx context.Context, job Job, result any) (err error) {
 	})
 	c := &conversation{worker: w, job: job}
 	end, err := c.run(context.WithValue(limited, holder{p}, w), folder)
+	if err == nil {
+		<-w.drained
+	}
 	if stop() && err == nil {
-		if <-w.drained; end.Spent && !nested {
+		if end.Spent && !nested {
 			w.kill()
 		}
 		return p.conclude(c, end, result)
@@ -138,7 +141,7 @@ func (c *conversation) answer(ctx context.Context, question message) any {
 	if err == nil {
 		return map[string]any{"answer": answer}
 	}
-	if errors.Is(err, graph.ErrPostponed) || errors.Is(err, graph.ErrNeedsData) {
+	if errors.Is(err, graph.ErrPostponed) || errors.Is(err, graph.ErrCycle) || errors.Is(err, graph.ErrNeedsData) {
 		c.halt = err
 	}
 	c.refusals = append(c.refusals, err)

@@ -31,12 +31,15 @@ type Pool struct {
 	folder  string // of the runner's code and of the jobs' files
 	workers []*worker
 	closed  bool
+	unwatch func() bool
 }
 
 // NewPool returns a pool that lasts until Close, or else until ctx or the process ends.
 func NewPool(ctx context.Context, p *project.Project) *Pool {
 	pool := &Pool{project: p, idle: make(chan *worker, maxIdle)}
-	context.AfterFunc(ctx, pool.Close)
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.unwatch = context.AfterFunc(ctx, pool.Close)
 	return pool
 }
 
@@ -59,6 +62,7 @@ func (p *Pool) Close() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.unwatch()
 	for _, w := range p.workers {
 		w.kill()
 	}

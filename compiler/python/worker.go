@@ -63,6 +63,7 @@ func startWorker(interpreter, folder string, p *project.Project, modules []strin
 	settings, _ := json.Marshal(map[string]any{"project": p.Dir, "stack": w.stackFile, "preload": modules})
 	w.python = exec.Command(interpreter, "-u", filepath.Join(folder, codeFolder, "main.py"), string(settings))
 	w.python.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}
+	w.python.Dir = p.WorkDir
 	w.python.Env = append(os.Environ(), "PYTHONIOENCODING=utf-8:backslashreplace")
 	ours, err := w.startPython()
 	if err != nil {
@@ -115,18 +116,32 @@ func closeAll(files []*os.File) {
 // relay gives each printed line to the job that is running.
 func (w *worker) relay(output io.Reader) {
 	defer close(w.drained)
-	for reader := bufio.NewReaderSize(output, longestLine); ; {
-		line, err := reader.ReadSlice('\n')
-		line, ended := bytes.CutSuffix(line, []byte(endOfOutput))
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, 2*longestLine)
+	lines.Split(splitOutput)
+	for lines.Scan() {
+		line, ended := bytes.CutSuffix(lines.Bytes(), []byte(endOfOutput))
 		if log := w.log.Load(); log != nil && len(line) > 0 {
 			(*log)(strings.ToValidUTF8(strings.TrimRight(string(line), "\r\n"), "\uFFFD"))
 		}
 		if ended {
 			w.drained <- struct{}{}
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return
 		}
 	}
+}
+
+// splitOutput gives lines with their ends. It breaks a long one, but never within endOfOutput.
+func splitOutput(data []byte, atEnd bool) (length int, line []byte, _ error) {
+	switch length = bytes.IndexByte(data, '\n') + 1; {
+	case length > 0:
+	case len(data) > longestLine+len(endOfOutput):
+		length = longestLine
+	case atEnd && len(data) > 0:
+		length = len(data)
+	default:
+		return 0, nil, nil
+	}
+	return length, data[:length], nil
 }
 
 func (w *worker) alive() bool {

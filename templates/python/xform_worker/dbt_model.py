@@ -79,8 +79,7 @@ def run(job: Job, path: str, code: str, search: list[str], incremental: bool, co
     # duckdb.sql() in a model then reads its relations, and leaves nothing for the next model.
     duckdb.set_default_connection(exchange.local)
     session = Session(exchange)
-    with exchange.local, isolated(job):
-        sources.search_in(search)
+    with exchange.local, isolated(job, search):
         module = ModuleType("xform_model")
         try:
             sources.run(module, path, code)

@@ -65,14 +65,18 @@ def caller() -> Place:
 def blame(error: BaseException, place: Place) -> None:
     """Names the line at fault, for an error that came up after that line had run."""
     if place and not getattr(error, "xform_place", None):
-        vars(error)["xform_place"] = place
+        vars(error).update(xform_place=place, xform_depth=len(_users_frames(error)))
+
+
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    return [frame for frame in traceback.extract_tb(error.__traceback__) if sources.is_users(frame.filename)]
 
 
 def describe(error: BaseException) -> dict[str, Any]:
     """Returns an exception's text, its hint and the user's lines that led to it."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if sources.is_users(frame.filename)]
     stack = [
-        {"file": frame.filename, "line": frame.lineno, "column": getattr(frame, "colno", 0), "function": frame.name} for frame in reversed(frames)
+        {"file": frame.filename, "line": frame.lineno, "column": getattr(frame, "colno", 0), "function": frame.name}
+        for frame in reversed(_users_frames(error))
     ]
     text, hint = f"{type(error).__name__}: {error}".removesuffix(": "), ""
     place = getattr(error, "xform_place", None)
@@ -85,7 +89,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     elif package := _missing_package(error):
         text, hint = f"the Python module {package} is not installed", "run: " + install_command(package)
     if place and not any((entry["file"], entry["line"]) == (place["file"], place["line"]) for entry in stack):
-        stack.insert(0, place)
+        stack.insert(getattr(error, "xform_depth", 0), place)
     refusal = getattr(error, "xform_refusal", 0)
     if (cause := error.__cause__) and not refusal and not hint:
         text += f"\n  caused by {type(cause).__name__}: {cause}"

@@ -17,9 +17,10 @@ from xform_worker.channel import Job
 
 
 @contextmanager
-def isolated(job: Job) -> Iterator[None]:
-    """Undoes what can be undone, and otherwise marks the worker as spent."""
+def isolated(job: Job, search: list[str]) -> Iterator[None]:
+    """Lets a model import from some folders. Afterwards it undoes what can be undone, and otherwise marks the worker as spent."""
     folder, variables, path = os.getcwd(), dict(os.environ), list(sys.path)
+    sources.search_in(search)
     try:
         with warnings.catch_warnings(), decimal.localcontext(), redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):
             yield
@@ -30,18 +31,18 @@ def isolated(job: Job) -> Iterator[None]:
             os.environ.clear()
             os.environ.update(variables)
             time.tzset()
-        _forget_users_modules()
+        _forget_modules(tuple(folder + os.sep for folder in search))
         _reset_libraries()
         job.spent = threading.active_count() > 1 or _has_children()
 
 
-def _forget_users_modules() -> None:
+def _forget_modules(folders: tuple[str, ...]) -> None:
     for name, module in list(sys.modules.items()):
         # Not getattr: some libraries' modules import more when they are asked for a name.
         attributes = getattr(module, "__dict__", {})
         spec = attributes.get("__spec__")
         path = attributes.get("__file__") or next(iter(getattr(spec, "submodule_search_locations", None) or []), "")
-        if isinstance(path, str) and path.endswith((".py", name.rpartition(".")[2])) and sources.is_users(path):
+        if isinstance(path, str) and path.startswith(folders) and not path.endswith(".so") and sources.is_users(path):
             del sys.modules[name]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 import sys
@@ -22,7 +23,9 @@ from xform_worker.spark import datatypes
 # Names keep their letter case, which the resolver then ignores, as Spark's does.
 DIALECT = sqlglot.Dialect.get_or_raise("spark, normalization_strategy=case_sensitive")
 
-GENERATED_ALIAS = re.compile(r"\w+?__\w*__")
+# The call that stands for withField and dropFields until the fields are known.
+EDIT_FIELD = "update_fields"
+
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 
 
@@ -85,7 +88,7 @@ def expressions(arguments: Any) -> list[exp.Expr]:
 
 def given_name(expression: exp.Expr) -> str | None:
     """Returns the alias that the user gave."""
-    if not isinstance(expression, exp.Alias) or GENERATED_ALIAS.fullmatch(expression.alias):
+    if not isinstance(expression, exp.Alias) or expression.meta.get("generated"):
         return None
     return str(expression.meta.get("display_name", expression.alias))
 
@@ -141,11 +144,17 @@ def _window(timeColumn: Any, windowDuration: str, slideDuration: str | None = No
 
 
 def _input_file_name() -> Column:
-    return col("_metadata.file_path").alias("input_file_name__file__")
+    return col("_metadata.file_path").alias("input_file_name()")
+
+
+def _edited(struct: Column, name: exp.Literal, *value: exp.Expr) -> Column:
+    if "." in name.name:
+        raise unsupported("a path in withField or dropFields", "nest the calls, with one name in each")
+    return Column(call(EDIT_FIELD, struct.column_expression, name, *value))
 
 
 def _correct_columns() -> None:
-    literal, cast = Column._lit, Column.cast
+    literal, cast, alias = Column._lit, Column.cast, Column.alias
 
     def exact_literal(_: type, value: Any) -> Column:
         if type(value).__module__ == "numpy":
@@ -157,7 +166,14 @@ def _correct_columns() -> None:
         return Column(exp.cast(exp.Literal(this=text, is_string=not math.isfinite(value)), "double"))
 
     def exact_cast(self: Column, kind: Any, dialect: Any = None) -> Column:
-        return cast(self, datatypes.ddl(kind) if isinstance(kind, DataType) else kind, dialect)
+        result = cast(self, datatypes.ddl(kind) if isinstance(kind, DataType) else kind, dialect)
+        return result if (name := given_name(self.expression)) is None else alias(result, name)
+
+    def noted_alias(self: Column, name: str, *names: str, metadata: Any = None) -> Column:
+        result = alias(self, name, *names)
+        # SQLFrame gives each function's result a name of its own making.
+        result.expression.meta["generated"] = sys._getframe(1).f_globals["__name__"].startswith("sqlframe.")
+        return result
 
     def truth(_: Column) -> bool:
         if sources.is_users(sys._getframe(1).f_code.co_filename):
@@ -174,8 +190,14 @@ def _correct_columns() -> None:
         "ensure_col": staticmethod(col),
         "cast": exact_cast,
         "astype": exact_cast,
-        "try_cast": lambda self, kind: Column(exp.TryCast(**exact_cast(self, kind).expression.args)),
-        "name": Column.alias,
+        "try_cast": lambda self, kind: Column(exp.TryCast(**exact_cast(self, kind).column_expression.args)),
+        "alias": noted_alias,
+        "name": noted_alias,
+        "withField": lambda self, name, value: _edited(self, exp.Literal.string(name), value.column_expression),
+        "dropFields": lambda self, *names: functools.reduce(lambda struct, name: _edited(struct, exp.Literal.string(name)), names, self),
+        "bitwiseAND": lambda self, other: self.binary_op(exp.BitwiseAnd, other, paren=True),
+        "bitwiseOR": lambda self, other: self.binary_op(exp.BitwiseOr, other, paren=True),
+        "bitwiseXOR": lambda self, other: self.binary_op(exp.BitwiseXor, other, paren=True),
         "isNaN": lambda self: functions.isnan(self),
         "__bool__": truth,
         "__call__": called,

@@ -178,9 +178,7 @@ class Declarations:
         if format.lower() != "delta" or not given.keys() & {"tablename", "path"}:
             raise unsupported(f"a sink of the format '{format}' with these options", "a sink has the format delta, and a tableName or a path")
         self._sinks[name.lower()] = split_name(given.get("tablename", name))
-        self.create_streaming_table(given.get("tablename", name), private="tablename" not in given)
-        if "path" in given:
-            self.write(self._session().table(given.get("tablename", name)), "", given["path"], [])
+        self.create_streaming_table(given.get("tablename", name), private="tablename" not in given, path=given.get("path"))
 
     def write(self, frame: DataFrame, name: str, path: str, partitions: list[str]) -> None:
         """Declares what a notebook writes. In a function that runs again, that has been done."""

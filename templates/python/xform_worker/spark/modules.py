@@ -5,23 +5,50 @@ from __future__ import annotations
 import builtins
 import importlib.abc
 import sys
+from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from sqlframe.base.column import Column
 from sqlframe.base.window import Window, WindowSpec
 
 from xform_worker.failure import RefusedError
 from xform_worker.spark import datatypes, notebook, udf
+from xform_worker.spark.columns import unsupported
 from xform_worker.spark.frame import DataFrame
 from xform_worker.spark.grouped import GroupedData
 from xform_worker.spark.session import SparkSession
 
 
-class _Refuser(importlib.abc.MetaPathFinder):
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
-        if fullname.partition(".")[0] in ("pyspark", "dlt", "delta"):
-            raise ImportError(f"xform does not support {fullname}")
+def _missing(name: str) -> Any:
+    """Returns a stand-in that names itself when it is used, since files often import what they do not use."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise unsupported(name)
+
+    def member(_: type, attribute: str) -> NoReturn:
+        raise AttributeError(attribute) if attribute.startswith("__") else unsupported(f"{name}.{attribute}")
+
+    return type("Missing", (type,), {"__call__": refuse, "__getattr__": member})(name, (Exception,), {})
+
+
+def _fill(module: ModuleType, members: dict[str, Any]) -> None:
+    def other(member: str) -> Any:
+        if member.startswith("__") or module.__name__ in ("dlt", "pyspark.pipelines"):
+            raise AttributeError(f"xform does not support {module.__name__}.{member}")
+        return _missing(f"{module.__name__}.{member}")
+
+    vars(module).update(members, __all__=list(members), __path__=[], __getattr__=other)
+
+
+class _OtherModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Gives the rest of Spark's modules as empty ones."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(fullname, self) if fullname.partition(".")[0] in ("pyspark", "delta") else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        _fill(module, {})
 
 
 class _Builder:
@@ -35,13 +62,10 @@ class _Builder:
 
 
 def _provide(name: str, members: dict[str, Any]) -> None:
-    def missing(member: str) -> Any:
-        raise AttributeError(f"xform does not support {name}.{member}")
-
     module = sys.modules[name] = ModuleType(name)
-    vars(module).update(members, __all__=list(members), __path__=[], __getattr__=missing)
+    _fill(module, members)
     parent, _, last = name.rpartition(".")
-    if parent:
+    if parent in sys.modules:
         setattr(sys.modules[parent], last, module)
 
 
@@ -66,6 +90,7 @@ def install(spark: SparkSession, functions: dict[str, Any], pipelines: dict[str,
     leaked = {"Column": Column, "DataFrame": DataFrame, "StringType": types["StringType"]}
     for name, members in {
         "dlt": pipelines,
+        "databricks.sdk.runtime": ambient,
         "pyspark": {"__version__": spark.version},
         "pyspark.pipelines": pipelines,
         "pyspark.errors": errors,
@@ -77,4 +102,4 @@ def install(spark: SparkSession, functions: dict[str, Any], pipelines: dict[str,
         **{f"pyspark.sql.{module}": members for module, members in classes.items()},
     }.items():
         _provide(name, members)
-    sys.meta_path.insert(0, _Refuser())
+    sys.meta_path.insert(0, _OtherModules())

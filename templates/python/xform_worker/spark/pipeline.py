@@ -8,8 +8,8 @@ import io
 import operator
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from types import CodeType, ModuleType
+from contextlib import contextmanager, redirect_stdout, suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from xform_worker import failure, sources
@@ -21,6 +21,7 @@ from xform_worker.spark.frame import DataFrame
 from xform_worker.spark.relation import Evaluation, Plan
 from xform_worker.spark.session import SparkSession, Trace
 
+FUNCTIONS = (FunctionType, functools.partial)
 STREAM_NAMES = {"readStream", "read_stream"}
 
 
@@ -50,9 +51,6 @@ class Pipeline:
                     sources.run(ModuleType(f"xform_pipeline_{i}"), file["Path"], file["Code"])
             except (Exception, SystemExit) as error:
                 self.failures.append(failure.describe(error) | {"file": file["Path"]})
-            except BaseException:
-                job.spent = True  # with the files half loaded
-                raise
         self.spark._loading = False
 
     @contextmanager
@@ -121,8 +119,7 @@ def _pipeline(channel: Channel) -> Pipeline:
 def _loaded(job: Job) -> Pipeline:
     pipeline = _pipeline(job.channel)
     if not pipeline.loaded:
-        with redirect_stdout(io.StringIO()):  # the first process has printed all this
-            pipeline.load(job)
+        job.ask("load")  # what the files read as they load is no input of this job's node
     return pipeline
 
 
@@ -161,7 +158,10 @@ def _mentions_stream(function: Any, seen: set[CodeType]) -> bool:
     if STREAM_NAMES & set(code.co_names) or any(isinstance(text, str) and re.search(r"(?i)\bfrom\s+stream\b", text) for text in code.co_consts):
         return True
     named = [getattr(function, "__globals__", {}).get(name) for name in code.co_names]
-    enclosed = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    enclosed = []
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # it has no value yet
+            enclosed.append(cell.cell_contents)
     owners = [
         vars(value if isinstance(value, type | ModuleType) else type(value)) for value in [*named, *enclosed, getattr(function, "__self__", None)]
     ]
@@ -169,9 +169,6 @@ def _mentions_stream(function: Any, seen: set[CodeType]) -> bool:
     return any(
         value.isStreaming if isinstance(value, DataFrame) else isinstance(value, FUNCTIONS) and _mentions_stream(value, seen) for value in reached
     )
-
-
-FUNCTIONS = (type(_mentions_stream), functools.partial)
 
 
 def _query(evaluation: Evaluation, plan: Plan) -> str:

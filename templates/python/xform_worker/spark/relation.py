@@ -19,7 +19,7 @@ from sqlglot import exp
 from xform_worker.channel import Job
 from xform_worker.failure import Place, RefusedError, UserError, blame
 from xform_worker.spark import datatypes
-from xform_worker.spark.columns import Builder, call, given_name, name_of, sql_of
+from xform_worker.spark.columns import EDIT_FIELD, Builder, call, given_name, name_of, sql_of
 
 if TYPE_CHECKING:
     from xform_worker.exchange import Exchange
@@ -293,7 +293,7 @@ class Evaluation:
         kind = self.type_of(relation, struct)
         if not isinstance(kind, StructType):
             raise UserError(f"'{'.'.join(prefix)}' is {kind.simpleString()}, so it has no fields for a star")
-        return [(name, exp.Dot(this=struct.copy(), expression=exp.to_identifier(name, quoted=True))) for name in kind.names]
+        return [(name, _field(struct.copy(), name)) for name in kind.names]
 
     def _all_qualified(self, relation: Relation, qualifier: str, visible: list[Attribute]) -> list[Attribute]:
         """Adds the keys that a join on names has hidden."""
@@ -313,8 +313,7 @@ class Evaluation:
             if isinstance(node, exp.In) and not any(node.args.get(key) for key in ("expressions", "query", "field", "unnest")):
                 return exp.false()
             if isinstance(node, exp.Struct):
-                pairs = [pair for i, member in enumerate(node.expressions) for pair in members(member, i, bound)]
-                return call("named_struct", *(part for name, value in pairs for part in (exp.Literal.string(name), value)))
+                return _named_struct(pair for i, member in enumerate(node.expressions) for pair in members(member, i, bound))
             if isinstance(node, exp.Lambda):
                 bound |= {parameter.name.lower() for parameter in node.expressions}
             for key, child in list(node.args.items()):
@@ -322,7 +321,7 @@ class Evaluation:
                     node.set(key, visit(child, bound))
                 elif isinstance(child, list) and all(isinstance(item, exp.Expr) for item in child):
                     node.set(key, [value for item in child for value in values(item, bound)])
-            return node
+            return self._edit_field(relation, *node.expressions) if isinstance(node, exp.Anonymous) and node.name == EDIT_FIELD else node
 
         def starred(node: exp.Expr) -> list[tuple[str, exp.Expr]]:
             return [(name, value.column if isinstance(value, Attribute) else value) for name, value in self.expand(relation, node) or []]
@@ -338,11 +337,29 @@ class Evaluation:
 
         return visit(expression.copy(), frozenset())
 
+    def _edit_field(self, relation: Relation, struct: exp.Expr, name: exp.Expr, value: exp.Expr | None = None) -> exp.Expr:
+        """Returns a struct with one field set, or without a value left out."""
+        kind = self.type_of(relation, struct)
+        if not isinstance(kind, StructType):
+            raise UserError(f"only a struct has fields to change, and this is {kind.simpleString()}")
+        fields: dict[str, tuple[str, exp.Expr | None]] = {own.lower(): (own, _field(exp.paren(struct), own)) for own in kind.names}
+        fields[name.name.lower()] = name.name, value
+        edited = _named_struct([(own, member) for own, member in fields.values() if member])
+        return exp.case().when(exp.paren(struct).is_(exp.null()).not_(), edited)
+
+
+def _field(struct: exp.Expr, name: str) -> exp.Expr:
+    return exp.Dot(this=struct, expression=exp.to_identifier(name, quoted=True))
+
+
+def _named_struct(fields: Iterable[tuple[str, exp.Expr]]) -> exp.Expr:
+    return call("named_struct", *(part for name, value in fields for part in (exp.Literal.string(name), value)))
+
 
 def _with_fields(attribute: Attribute, fields: list[str]) -> exp.Expr:
     value: exp.Expr = attribute.column
     for name in fields:
-        value = exp.Dot(this=value, expression=exp.to_identifier(name, quoted=True))
+        value = _field(value, name)
     return value
 
 

@@ -167,14 +167,17 @@ def limit(ev: Evaluation, relation: Relation, count: int | None, offset: int = 0
 
 
 def distinct(ev: Evaluation, relation: Relation, subset: Sequence[str] | None) -> Relation:
-    """Keeps one row of those that are equal in some or all columns: the first, if they are sorted."""
+    """Keeps one row of those that are equal in some or all columns: the first."""
     if not subset:
         return _same_columns(ev, ev.frame(relation).distinct().expression, relation)
     keys = [attribute.column for attribute in columns_named(ev, relation, subset)]
-    order = exp.Order(expressions=ev.order_keys(relation) or [exp.Ordered(this=keys[0].copy(), nulls_first=True)])
+    # With the order of arrival, a stream keeps the same row each time.
+    relation = project(ev, relation, [*everything(relation), ("", call("monotonically_increasing_id"))])
+    relation.hidden.append(arrival := relation.attributes.pop())
+    order = exp.Order(expressions=[*ev.order_keys(relation), exp.Ordered(this=arrival.column, nulls_first=True)])
     ranked = project(ev, relation, [*everything(relation), ("", exp.Window(this=exp.RowNumber(), partition_by=keys, order=order))])
-    ranked.hidden.append(ranked.attributes.pop())
-    return keep(ev, ranked, ranked.hidden[0].column.eq(1))
+    ranked.hidden.append(rank := ranked.attributes.pop())
+    return keep(ev, ranked, rank.column.eq(1))
 
 
 def columns_named(ev: Evaluation, relation: Relation, names: Sequence[str] | None) -> list[Attribute]:

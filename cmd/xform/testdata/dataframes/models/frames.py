@@ -250,6 +250,12 @@ def nested(o, c):
 
 
 @case
+def fields_edited(o, c):
+    address = c.address.withField("zip", col("id").bitwiseAND(12)).withField("Known", lit(True)).dropFields("city")
+    return c.select(address.alias("address"), col("id").alias("key").cast("int"), col("name").alias("raw__name__"))
+
+
+@case
 def exploded(o, c):
     return c.select("id", explode("tags")).union(c.withColumn("tag", explode_outer(c.tags)).select("id", "tag"))
 
