@@ -16,6 +16,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/compiler/state"
+	"xform/compiler/tempdir"
 	"xform/compiler/value"
 	"xform/materialize"
 	"xform/materialize/bind"
@@ -102,11 +103,12 @@ func (s *session) review(r *review.Review) (err error) {
 	if err := s.compile(); err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp("", "xform-ci-")
+	scratch, err := tempdir.Make("ci")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	defer func() { err = errors.Join(err, scratch.Remove()) }()
+	folder := scratch.Path
 	base, err := repository.CompileAt(s.ctx, r.Commit, s.project, filepath.Join(folder, "base"))
 	if err != nil {
 		// A branch that mends a broken base must be able to pass.

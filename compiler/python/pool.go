@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"xform/compiler/project"
+	"xform/compiler/tempdir"
 	"xform/templates"
 )
 
@@ -28,7 +29,8 @@ type Pool struct {
 	files   sync.Map // by path, a func() *diag.File
 
 	mu      sync.Mutex
-	folder  string // of the runner's code and of the jobs' files
+	folder  string          // of the runner's code and of the jobs' files
+	scratch *tempdir.Folder // holds folder
 	workers []*worker
 	closed  bool
 	unwatch func() bool
@@ -66,7 +68,7 @@ func (p *Pool) Close() {
 	for _, w := range p.workers {
 		w.kill()
 	}
-	_ = os.RemoveAll(p.folder) // a leftover in the temporary folder harms nothing
+	_ = p.scratch.Remove() // a later process tries again
 	p.workers, p.closed = nil, true
 }
 
@@ -115,9 +117,10 @@ func (p *Pool) start(modules []string) (*worker, error) {
 		return nil, err
 	}
 	if p.folder == "" {
-		if p.folder, err = os.MkdirTemp("", "xform-python-"); err != nil {
+		if p.scratch, err = tempdir.Make("python"); err != nil {
 			return nil, err
 		}
+		p.folder = p.scratch.Path
 		if err := os.CopyFS(filepath.Join(p.folder, codeFolder), templates.Python()); err != nil {
 			return nil, err
 		}

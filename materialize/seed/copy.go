@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/tempdir"
 	"xform/compiler/value"
 )
 
@@ -22,7 +24,12 @@ func (t *Table) writeCopy(ctx context.Context) error {
 		return diag.Errorf(t.source.start(), "cannot write a temporary copy of the seed: %v", err).
 			WithHint("free some space, or set TMPDIR to another folder")
 	}
-	file, err := os.CreateTemp("", "xform-seed-*.csv")
+	scratch, err := tempdir.Make("seed")
+	if err != nil {
+		return failed(err)
+	}
+	t.scratch = scratch
+	file, err := os.Create(filepath.Join(scratch.Path, "rows.csv"))
 	if err != nil {
 		return failed(err)
 	}

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/compiler/tempdir"
 )
 
 // Table is a seed that has been checked and can be loaded until it is closed.
@@ -26,6 +26,7 @@ type Table struct {
 	layout  layout
 	// copyPath is a temporary file that holds the rows in plain form, if the seed is not plain.
 	copyPath string
+	scratch  *tempdir.Folder
 }
 
 // Read checks the node's file and infers the types of its columns.
@@ -50,11 +51,8 @@ func Read(ctx context.Context, node *graph.Node) (*Table, error) {
 
 // Close removes the temporary copy, if there is one.
 func (t *Table) Close() error {
-	path := t.copyPath
-	if t.copyPath = ""; path == "" {
-		return nil
-	}
-	return os.Remove(path)
+	t.copyPath = ""
+	return t.scratch.Remove()
 }
 
 // duckDBLineLimit is the longest row that read_csv takes by default.

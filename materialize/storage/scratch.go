@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"xform/compiler/tempdir"
 )
 
 // Transfers is how many requests to a bucket are worth having under way at once.
@@ -31,10 +33,12 @@ func (s *Store) Scratch() (string, error) {
 func (s *Store) scratchRoot() (root string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.scratch == "" {
-		s.scratch, err = os.MkdirTemp("", "xform-files-")
+	if s.scratch == nil {
+		if s.scratch, err = tempdir.Make("files"); err != nil {
+			return "", err
+		}
 	}
-	return s.scratch, err
+	return s.scratch.Path, nil
 }
 
 // Local returns a path on this machine for each location, since the engine reads no URLs. Objects

@@ -8,10 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
+
+	"xform/compiler/tempdir"
 )
 
 // Store reaches every location. Its zero value is ready, and costs nothing until it is used. It
@@ -19,7 +20,7 @@ import (
 type Store struct {
 	mu      sync.Mutex
 	buckets map[string]*bucket
-	scratch string
+	scratch *tempdir.Folder
 	copies  map[string]*download
 }
 
@@ -186,10 +187,10 @@ func (s *Store) Delete(ctx context.Context, location string) error {
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := os.RemoveAll(s.scratch)
+	err := s.scratch.Remove()
 	for _, b := range s.buckets {
 		err = errors.Join(err, b.blobs.Close())
 	}
-	s.buckets, s.scratch, s.copies = nil, "", nil
+	s.buckets, s.scratch, s.copies = nil, nil, nil
 	return err
 }

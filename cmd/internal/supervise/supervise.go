@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"xform/compiler/graph"
+	"xform/compiler/tempdir"
 	"xform/materialize/history"
 )
 
@@ -47,13 +48,13 @@ const (
 
 // Run tries the job until it ends without a fault that may pass, its retries are used up, or ctx ends.
 func (j Job) Run(ctx context.Context) Outcome {
-	folder, err := os.MkdirTemp("", "xform-run-")
+	folder, err := tempdir.Make("run")
 	if err != nil {
 		return broken(&history.Run{Started: time.Now()}, err.Error(), false)
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = folder.Remove() }() // a later process tries again
 	for retry := 0; ; retry++ {
-		outcome := j.attempt(ctx, filepath.Join(folder, "journal"))
+		outcome := j.attempt(ctx, filepath.Join(folder.Path, "journal"))
 		if outcome.Attempt = retry; retry == j.Retries || !mayPass(outcome.Run) || ctx.Err() != nil {
 			return outcome
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
+	"xform/compiler/tempdir"
 )
 
 // owner says who opened a connection's transaction.
@@ -36,8 +36,8 @@ type conn struct {
 	written     []func()       // notes each of users' statements in it
 	// altered is set once users' SQL may have left settings or temporary objects on the link.
 	altered bool
-	session string   // the settings that hold for this connection alone
-	carried []string // folders
+	session string // the settings that hold for this connection alone
+	carried []*tempdir.Folder
 }
 
 func (c *conn) Run(ctx context.Context, statement diag.Text) (rows *graph.Rows, err error) {
@@ -200,12 +200,12 @@ func (c *conn) Carry(ctx context.Context, query diag.Text) (diag.Text, error) {
 	if err != nil {
 		return diag.Text{}, err
 	}
-	folder, err := os.MkdirTemp("", "xform-")
+	folder, err := tempdir.Make("rows")
 	if err != nil {
 		return diag.Text{}, err
 	}
 	c.carried = append(c.carried, folder)
-	file := sqlscan.QuoteString(filepath.Join(folder, "rows.parquet"))
+	file := sqlscan.QuoteString(filepath.Join(folder.Path, "rows.parquet"))
 	var out, back []string
 	for i, field := range fields {
 		out = append(out, fmt.Sprintf("cast(#%d as varchar) as c%d", i+1, i))
@@ -218,7 +218,7 @@ func (c *conn) Carry(ctx context.Context, query diag.Text) (diag.Text, error) {
 func (c *conn) Release() {
 	c.Rollback()
 	for _, folder := range c.carried {
-		_ = os.RemoveAll(folder) // a leftover in the temporary folder harms nothing
+		_ = folder.Remove() // a later process tries again
 	}
 	if c.link != nil && c.altered {
 		c.link.close()
