@@ -114,3 +114,22 @@ func Count(result *graph.Rows) (int, bool) {
 	count, ok := result.Values[0][0].(int)
 	return count, ok
 }
+
+// ApplyInPlace is Conn.Apply where a change needs no staging. Its statement goes through conn.Run.
+func ApplyInPlace(ctx context.Context, conn Conn, change Change, wrote func(rows int)) error {
+	statement := change.Statement(conn.Syntax())
+	if statement.Body == "" {
+		return nil
+	}
+	rows, err := conn.Run(ctx, statement)
+	if err != nil {
+		return err
+	}
+	if replace, ok := change.(Replace); ok {
+		conn.Created(graph.Stored{Relation: replace.Target, IsView: replace.View})
+	}
+	if count, known := Count(rows); known {
+		wrote(count)
+	}
+	return nil
+}

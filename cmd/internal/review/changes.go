@@ -10,21 +10,7 @@ import (
 
 // Apply confines a change's query as Run would. The engine's own Apply does not come through Run.
 func (c confinedConn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
-	statement := change.Statement(c.Syntax())
-	if statement.Body == "" {
-		return nil
-	}
-	rows, err := c.Run(ctx, statement)
-	if err != nil {
-		return err
-	}
-	if replace, ok := change.(engine.Replace); ok {
-		c.Created(graph.Stored{Relation: replace.Target, IsView: replace.View})
-	}
-	if count, known := engine.Count(rows); known {
-		wrote(count)
-	}
-	return nil
+	return engine.ApplyInPlace(ctx, c, change, wrote)
 }
 
 func (c confinedConn) Mock(ctx context.Context, table graph.Relation, query diag.Text) error {

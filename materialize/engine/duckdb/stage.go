@@ -16,21 +16,7 @@ func (c *conn) Syntax() engine.Syntax { return c.db.Syntax() }
 
 // Apply writes in place: the transaction hides the change.
 func (c *conn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
-	statement := change.Statement(c.db.Syntax())
-	if statement.Body == "" {
-		return nil
-	}
-	rows, err := c.Run(ctx, statement)
-	if err != nil {
-		return err
-	}
-	if replace, ok := change.(engine.Replace); ok {
-		c.Created(graph.Stored{Relation: replace.Target, IsView: replace.View})
-	}
-	if count, known := engine.Count(rows); known {
-		wrote(count)
-	}
-	return nil
+	return engine.ApplyInPlace(ctx, c, change, wrote)
 }
 
 func (c *conn) Mock(ctx context.Context, table graph.Relation, query diag.Text) error {
