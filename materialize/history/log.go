@@ -32,13 +32,15 @@ const columns = `run_id varchar, run_started_at timestamp(6), event_type varchar
 
 // details is what has no column of its own.
 type details struct {
-	Schedule  string `json:"schedule,omitempty"`
-	Attempt   int    `json:"attempt,omitempty"`
-	Warned    int    `json:"warned,omitempty"`
-	Skipped   int    `json:"skipped,omitempty"`
-	Unchanged int    `json:"unchanged,omitempty"`
-	Summary   string `json:"summary,omitempty"`
-	Where     string `json:"where,omitempty"`
+	Schedule  string   `json:"schedule,omitempty"`
+	Attempt   int      `json:"attempt,omitempty"`
+	Warned    int      `json:"warned,omitempty"`
+	Skipped   int      `json:"skipped,omitempty"`
+	Unchanged int      `json:"unchanged,omitempty"`
+	Summary   string   `json:"summary,omitempty"`
+	Where     string   `json:"where,omitempty"`
+	Method    string   `json:"method,omitempty"`
+	Reads     []string `json:"reads,omitempty"`
 }
 
 // Create makes the event log of a database that has a ledger, unless it is there.
@@ -92,7 +94,7 @@ func eventRows(run *Run) (rows []string) {
 			dropped = number(&node.Dropped)
 		}
 		add(nodeEvent, node, text(node.Name), text(string(node.Status)), instant(node.Started), instant(node.Finished), number(node.Rows),
-			dropped, number(node.TableRows), null, number(node.Failures), text(node.Message), object(details{Summary: node.Summary, Where: node.Where}))
+			dropped, number(node.TableRows), null, number(node.Failures), text(node.Message), object(details{Summary: node.Summary, Where: node.Where, Method: node.Method, Reads: node.Reads}))
 		for _, tally := range node.Tallies {
 			add(expectationEvent, node, text(tally.Name), text(string(tally.Action)), instant(node.Started), instant(node.Finished), null,
 				null, null, number(&tally.Passed), number(&tally.Failed), null, null)
@@ -101,7 +103,10 @@ func eventRows(run *Run) (rows []string) {
 	counts := run.Counts
 	add(runEvent, &Node{}, text(run.Command), text(string(run.Status)), instant(run.Started), instant(run.Finished), null, null, null,
 		number(&counts.Passed), number(&counts.Failed), text(run.Message),
-		object(details{run.Schedule, run.Attempt, counts.Warned, counts.Skipped, counts.Unchanged, run.Summary, run.Where}))
+		object(details{
+			Schedule: run.Schedule, Attempt: run.Attempt, Warned: counts.Warned, Skipped: counts.Skipped, Unchanged: counts.Unchanged,
+			Summary: run.Summary, Where: run.Where,
+		}))
 	return rows
 }
 
@@ -113,11 +118,11 @@ func text(s string) string {
 }
 
 func object(d details) string {
-	if d == (details{}) {
-		return "null"
-	}
 	d.Summary = d.Summary[:min(len(d.Summary), maxMessage)]
 	encoded, _ := json.Marshal(d)
+	if string(encoded) == "{}" {
+		return "null"
+	}
 	return sqlscan.QuoteString(string(encoded))
 }
 

@@ -73,6 +73,9 @@ type Node struct {
 	Dropped   int           `json:"dropped,omitempty"`
 	Failures  *int          `json:"failures,omitempty"`
 	Tallies   []graph.Tally `json:"expectations,omitempty"`
+	// Method is how a node that builds is materialized, and Reads the IDs of its parents.
+	Method string   `json:"method,omitempty"`
+	Reads  []string `json:"reads,omitempty"`
 	// HeldBack marks a model whose only fault is that a test did not pass.
 	HeldBack bool `json:"held_back,omitempty"`
 	// Folders is where on this machine its streams find new files.
@@ -92,6 +95,9 @@ func Of(result *graph.Result, redact func(string) string) Node {
 	}
 	if node.Builds() && node.Writes() || node.Kind == graph.Source {
 		n.Relation = node.Relation.String()
+	}
+	if node.Builds() {
+		n.Method, n.Reads = string(node.Config.Materialized), node.DependsOn
 	}
 	n.HeldBack = node.Builds() && result.Status == graph.Error && result.Err == nil
 	for _, input := range result.Streams {
