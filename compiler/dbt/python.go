@@ -36,7 +36,7 @@ func (f *Frontend) isPythonModel(in *file, all []*file) bool {
 		return true
 	}
 	name := stem(in.Path)
-	if len(tokens) == 0 || name == "__init__" || slices.ContainsFunc(all, func(other *file) bool { return other != in && other.imports(name) }) {
+	if name == "__init__" || slices.ContainsFunc(all, func(other *file) bool { return other != in && other.imports(name) }) {
 		return false
 	}
 	if slices.ContainsFunc(tokens, func(t pyscan.Token) bool { return t.Is("dbt") }) {
