@@ -56,6 +56,7 @@ func Compile(ctx context.Context, p *project.Project) (*Program, error) {
 	if err := ctx.Err(); err != nil {
 		return program, err
 	}
+	refuseLocal(p, parts.Nodes)
 	program.parts = parts
 	g, err := graph.New(parts)
 	messages.Add(err)

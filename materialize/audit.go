@@ -61,6 +61,9 @@ type auditor struct {
 }
 
 func (a *auditor) compare(ctx context.Context) (err error) {
+	if err := a.Graph.Refusals(a.audit.Node); err != nil {
+		return err
+	}
 	if a.engine.Exists() {
 		if a.existing, err = a.conn.Lookup(ctx, a.node.Relation); err != nil {
 			return err

@@ -37,7 +37,10 @@ func (r *Runner) build(ctx context.Context, node *graph.Node, tests []*graph.Nod
 	b := &build{Runner: r, node: node, tests: tests, result: r.start(node)}
 	err := r.withConn(ctx, func(conn engine.Conn) error {
 		b.conn = conn
-		return b.runAgainIfOvertaken(ctx)
+		if err := b.runAgainIfOvertaken(ctx); err != nil || b.result.Status != graph.Success {
+			return err
+		}
+		return b.permit(ctx)
 	})
 	conclude(ctx, b.result, err)
 	if b.verdicts == nil {

@@ -14,6 +14,9 @@ import (
 // Clone copies the selected nodes from the target that the run defers to. What exists here stays,
 // unless FullRefresh is set; a snapshot's history always does.
 func (r *Runner) Clone(ctx context.Context) ([]*graph.Result, error) {
+	if err := r.Graph.Refusals(r.Selected...); err != nil {
+		return nil, err
+	}
 	if err := r.createSchemas(ctx); err != nil {
 		return nil, err
 	}
@@ -56,6 +59,7 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 	}
 	// A view of another file would fail whenever that is not attached, so its rows are copied.
 	copied := graph.Node{ID: b.node.ID, Kind: graph.Model, Name: b.node.Name, Pos: b.node.Pos, Relation: b.node.Relation, Config: graph.Config{Materialized: graph.Table}}
+	copied.Config.Properties = b.node.Config.Properties
 	if original.IsView && there.Read.Key().Database == b.node.Relation.Key().Database {
 		copied.Config.Materialized = graph.View
 	}
@@ -82,5 +86,5 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 	}
 	b.ledger.Committed(b.record)
 	b.result.Status, b.result.Message = graph.Success, "OK"
-	return nil
+	return b.permit(ctx)
 }

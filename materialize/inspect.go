@@ -41,7 +41,12 @@ func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 				return err
 			}
 			defer table.Close()
-			query = diag.Plain(table.Query())
+			if query, err = r.seedQuery(ctx, conn, table); err != nil {
+				return err
+			}
+		}
+		if _, err := conn.Query(ctx, diag.Plain(r.traits().KeepOrder)); err != nil {
+			return err
 		}
 		if header := result.Node.Config.Header; header != "" {
 			if _, err := conn.Query(ctx, diag.Generated(header, result.Node.Pos)); err != nil {
@@ -59,6 +64,9 @@ func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 }
 
 func (r *Runner) compile(ctx context.Context, conn engine.Conn, scope *graph.Scope, node *graph.Node, result *graph.Result) (_ diag.Text, err error) {
+	if err := r.Graph.Refusals(result.Node); err != nil {
+		return diag.Text{}, err
+	}
 	if result.Status = graph.Success; node.Config.Materialized == graph.Streaming {
 		result.SQL, err = flowsSQL(ctx, scope, node)
 		return diag.Text{}, err

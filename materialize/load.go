@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"xform/compiler/diag"
+	"xform/materialize/engine"
 	"xform/materialize/seed"
 	"xform/materialize/strategy"
 )
@@ -21,7 +22,7 @@ func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
 			return err
 		}
 	}
-	if job.Query, err = t.seedQuery(ctx, table); err == nil {
+	if job.Query, err = t.seedQuery(ctx, t.conn, table); err == nil {
 		err = t.execute(ctx, strategy.For(job))
 	}
 	if err == nil {
@@ -38,8 +39,8 @@ func (t *transaction) load(ctx context.Context, job strategy.Job) (err error) {
 
 // seedQuery returns a query for a seed's rows. An engine that cannot read the file is sent them,
 // through a scratch table if they do not fit in one statement.
-func (b *build) seedQuery(ctx context.Context, table *seed.Table) (query diag.Text, err error) {
-	syntax := b.engine.Syntax()
+func (r *Runner) seedQuery(ctx context.Context, conn engine.Conn, table *seed.Table) (query diag.Text, err error) {
+	syntax := r.engine.Syntax()
 	if syntax.Traits().Embedded {
 		return diag.Plain(table.Query()), nil
 	}
@@ -47,12 +48,12 @@ func (b *build) seedQuery(ctx context.Context, table *seed.Table) (query diag.Te
 	err = table.Spell(ctx, func(rows string, last bool) (err error) {
 		switch {
 		case query.Body != "":
-			_, err = b.conn.Run(ctx, diag.Plain("insert into "+scratch.SQL()+" "+rows))
+			_, err = conn.Run(ctx, diag.Plain("insert into "+scratch.SQL()+" "+rows))
 		case last:
 			query = diag.Plain(rows)
 		default:
 			query = diag.Plain("select * from " + scratch.SQL())
-			_, err = b.conn.Run(ctx, syntax.CreateScratch(scratch, diag.Plain(rows)))
+			_, err = conn.Run(ctx, syntax.CreateScratch(scratch, diag.Plain(rows)))
 		}
 		return err
 	})

@@ -111,7 +111,7 @@ func (p *previewer) query(ctx context.Context, scope *graph.Scope, node *graph.N
 			return diag.Text{}, err
 		}
 		p.seeds = append(p.seeds, table)
-		return diag.Plain(table.Query()), nil
+		return p.seedQuery(ctx, p.conn, table)
 	}
 	scope.Host = nil // nothing can keep a Python function from writing
 	query, err := scope.Compile(ctx, Flattened(node, p.engine.Syntax()))

@@ -148,6 +148,9 @@ func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
 
 // withLedger does work between the project's hooks, and records it.
 func (r *Runner) withLedger(ctx context.Context, work func(context.Context)) ([]*graph.Result, error) {
+	if err := r.Graph.Refusals(r.Selected...); err != nil {
+		return nil, err
+	}
 	r.warmPrograms()
 	seal := r.engine.Seal(ctx, false)
 	results, err := r.betweenHooks(ctx, func(ctx context.Context) error {

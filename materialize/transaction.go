@@ -97,6 +97,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if !t.node.Writes() {
 		return t.conn.Commit(ctx)
 	}
+	if err := t.permit(ctx); err != nil {
+		return err
+	}
 	if err := t.ledger.Write(ctx, t.conn, t.record); err != nil {
 		return err
 	}
@@ -132,6 +135,10 @@ func (t *transaction) write(ctx context.Context, candidate graph.Relation) (err 
 		if t.existing, err = t.conn.Lookup(ctx, t.node.Relation); err != nil {
 			return err
 		}
+	}
+	if t.node.Config.KeepExisting && t.existing != nil && !t.existing.IsView && !t.ledger.Get(t.node.Relation).Trial {
+		t.record.Trial = false
+		return t.execute(ctx, strategy.Plan{{Idle: true}})
 	}
 	job := strategy.Job{
 		Node: t.node, Syntax: t.engine.Syntax(), Query: t.query, Target: candidate, Existing: t.existing,

@@ -170,7 +170,12 @@ func (c *comparison) matchKey(ctx context.Context, key []string) {
 	c.Key, c.key, c.columns = key, parts, columns
 }
 
-func isFloating(sqlType string) bool { return sqlType == "DOUBLE" || sqlType == "FLOAT" }
+func isFloating(sqlType string) bool {
+	return sqlType == "DOUBLE" || sqlType == "FLOAT" || sqlType == "REAL"
+}
+
+// finite is true of a floating-point value that is neither infinite nor NaN, on any engine.
+func finite(value string) string { return "abs(" + value + ") < cast('Infinity' as double)" }
 
 func isNumeric(sqlType string) bool {
 	return isFloating(sqlType) || strings.HasPrefix(sqlType, "DECIMAL") && strings.HasSuffix(sqlType, ")") ||
@@ -195,8 +200,10 @@ func (c *comparison) total(ctx context.Context) error {
 				// The exact total of values near the type's limit would overflow.
 				sum = fmt.Sprintf("sum(case when abs(%s) < 1e18 then %s end)", double, name)
 				sum = fmt.Sprintf("case when max(abs(%s)) < 1e18 then %s end", double, sum)
+			} else if sqlType == "BIGINT" {
+				sum = "sum(cast(" + name + " as decimal(38, 0)))"
 			}
-			items = append(items, sum, "sum("+double+")", fmt.Sprintf("max(case when isfinite(%s) then abs(%[1]s) end)", double))
+			items = append(items, sum, "sum("+double+")", fmt.Sprintf("max(case when %s then abs(%s) end)", finite(double), double))
 		}
 		rows, err := c.query(ctx, "select "+strings.Join(items, ", ")+" from "+from+" as r")
 		if err != nil {

@@ -35,17 +35,17 @@ func (c *comparison) identifies(i int) bool {
 	return !c.columns[i].floating
 }
 
-// differs is true where the paired rows b and a differ in a column.
+// differs is true where the two rows of a pair differ in a column.
 func (c *comparison) differs(i int) string {
-	distinct := fmt.Sprintf("b.c%d is distinct from a.c%[1]d", i)
+	distinct := fmt.Sprintf("b%d is distinct from a%[1]d", i)
 	if !c.columns[i].floating {
 		return distinct
 	}
 	// Whole numbers add up exactly, in any order, up to 2^53.
-	return fmt.Sprintf(`%s and not coalesce(isfinite(b.c%d) and isfinite(a.c%[2]d)
-		and not (b.c%[2]d = floor(b.c%[2]d) and a.c%[2]d = floor(a.c%[2]d) and abs(a.c%[2]d) < 9e15)
-		and abs(b.c%[2]d - a.c%[2]d) <= greatest(%[3]e * abs(a.c%[2]d), %[4]e), false)`,
-		distinct, i, roundingError, min(cancellationError, 1e-12*c.columns[i].largest))
+	return fmt.Sprintf(`%s and not coalesce(%[5]s and %[6]s
+		and not (b%[2]d = floor(b%[2]d) and a%[2]d = floor(a%[2]d) and abs(a%[2]d) < 9e15)
+		and abs(b%[2]d - a%[2]d) <= greatest(%[3]e * abs(a%[2]d), %[4]e), false)`,
+		distinct, i, roundingError, min(cancellationError, 1e-12*c.columns[i].largest), finite(fmt.Sprint("b", i)), finite(fmt.Sprint("a", i)))
 }
 
 // pairs starts a query with the table xform_pairs. It sets aside the rows that both sides have, and
@@ -55,25 +55,28 @@ func (c *comparison) pairs() string {
 	side := func(side int) string {
 		return "select " + c.each(", ", func(i int) string { return fmt.Sprintf("%s as c%d", c.columns[i].sql[side], i) }) + " from " + c.from[side] + " as r"
 	}
-	partition, order, match := []string{"true"}, []string{}, []string{"b.place = a.place"}
+	partition, order := []string{"side"}, []string{}
 	for i, column := range c.columns {
 		if c.identifies(i) {
-			partition, match = append(partition, fmt.Sprint("c", i)), append(match, fmt.Sprintf("b.c%d is not distinct from a.c%[1]d", i))
+			partition = append(partition, fmt.Sprint("c", i))
 		} else if column.floating {
 			// Coarsely first, so that the last digits of one column do not outweigh the next column.
-			order = append(order, fmt.Sprintf("try_cast(c%d as float)", i))
+			order = append(order, fmt.Sprintf("try_cast(c%d as real)", i))
 		}
 	}
 	all := c.each(", ", func(i int) string { return fmt.Sprint("c", i) })
 	only := func(own int) string {
-		return fmt.Sprintf("select *, row_number() over (partition by %s order by %s) as place from (%s except all %s) as r",
-			strings.Join(partition, ", "), strings.Join(append(order, all), ", "), side(own), side(1-own))
+		return fmt.Sprintf("select %d as side, r.* from (%s except all %s) as r", own, side(own), side(1-own))
 	}
-	cells := c.each(", ", func(i int) string {
-		return fmt.Sprintf("b.c%d as b%[1]d, a.c%[1]d as a%[1]d, (%s) as d%[1]d", i, c.differs(i))
+	numbered := fmt.Sprintf("select *, row_number() over (partition by %s order by %s) as place from (%s union all %s) as r",
+		strings.Join(partition, ", "), strings.Join(append(order, all), ", "), only(0), only(1))
+	// Grouping pairs them, since not every engine can join by hash on values that may be NULL.
+	sides := c.each(", ", func(i int) string {
+		return fmt.Sprintf("any_value(c%d) filter (where side = 0) as b%[1]d, any_value(c%[1]d) filter (where side = 1) as a%[1]d", i)
 	})
-	return fmt.Sprintf("with xform_pairs as materialized (select b.place is not null as was, a.place is not null as remains, %s from (%s) as b full join (%s) as a on %s) ",
-		cells, only(0), only(1), strings.Join(match, " and "))
+	cells := c.each(", ", func(i int) string { return fmt.Sprintf("b%d, a%[1]d, (%s) as d%[1]d", i, c.differs(i)) })
+	return fmt.Sprintf("with xform_pairs as (select was, remains, %s from (select min(side) = 0 as was, max(side) = 1 as remains, %s from (%s) as r group by %s) as r) ",
+		cells, sides, numbered, strings.Join(append(partition[1:], "place"), ", "))
 }
 
 // kinds returns the conditions under which a pair is a removed, an added and a changed row.
@@ -107,14 +110,15 @@ func (c *comparison) count(ctx context.Context) error {
 func (c *comparison) sample(ctx context.Context, limit int) error {
 	removed, added, changed := c.kinds()
 	var parts []string
+	cells := c.each(", ", func(i int) string { return fmt.Sprintf("b%d, a%[1]d, d%[1]d", i) })
 	for kind, condition := range []string{removed, added, changed} {
 		var order []string
 		for _, i := range c.key {
 			order = append(order, fmt.Sprint([]string{"b", "a", "a"}[kind], i))
 		}
 		order = append(order, c.each(", ", func(i int) string { return fmt.Sprint([]string{"b", "a", "a"}[kind], i) }))
-		parts = append(parts, fmt.Sprintf("(select %d as kind, row_number() over (order by %s) as place, * exclude (was, remains) from xform_pairs where %s order by place limit %d)",
-			kind, strings.Join(order, ", "), condition, limit))
+		parts = append(parts, fmt.Sprintf("(select %d as kind, row_number() over (order by %s) as place, %s from xform_pairs where %s order by place limit %d)",
+			kind, strings.Join(order, ", "), cells, condition, limit))
 	}
 	rows, err := c.query(ctx, c.pairs()+"select * from ("+strings.Join(parts, " union all ")+") as r order by kind, place")
 	if err != nil {

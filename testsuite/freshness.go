@@ -42,7 +42,7 @@ func MeasureAge(ctx context.Context, scope *graph.Scope, limits *graph.Freshness
 		}
 		query = diag.Surround("select (\n", sqlscan.TrimSemicolons(own), "\n)")
 	case limits.Field == "":
-		return diag.Errorf(source.Pos, "the source %s has no loaded_at_field, and DuckDB does not record when a table changed", source.Name).
+		return diag.Errorf(source.Pos, "the source %s has no loaded_at_field, and the engine does not say when a table changed", source.Name).
 			WithHint("set loaded_at_field or loaded_at_query")
 	default:
 		sql := fmt.Sprintf("select max(%s) from %s", limits.Field, scope.Ref(source).SQL)

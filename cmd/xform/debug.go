@@ -41,6 +41,10 @@ func debug(s *session) error {
 		return err
 	}
 	defer conn.Release()
-	_, err = conn.Run(s.ctx, diag.Plain("select 1"))
-	return err
+	rows, err := conn.Run(s.ctx, diag.Plain("select version()"))
+	if err != nil {
+		return err
+	}
+	s.report.Note(fmt.Sprintf("engine:   %s %v", target.Type, rows.Values[0][0]))
+	return conn.CreateSchemas(s.ctx, nil) // it creates none, but refuses a catalog that cannot be built in
 }

@@ -121,6 +121,7 @@ func (f *Frontend) configureModel(node *graph.Node, a *action) {
 	default:
 		config.Materialized = graph.Materialization(a.kind.String())
 	}
+	f.partition(node, a)
 	config.Expectations = a.expectations
 	config.CommentRelation = node.Description != "" && node.Writes()
 	if len(a.full.pre)+len(a.next.pre) > 0 {

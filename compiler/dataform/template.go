@@ -142,7 +142,7 @@ func lastName(sql string) (last string) {
 // checkDatabase fails for a database that the engine has not been given.
 func (f *Frontend) checkDatabase(ctx context.Context, scope *graph.Scope, relation graph.Relation, pos diag.Pos) error {
 	name := relation.Database
-	if scope.Session == nil || name == "" || name == f.project.Target.Database || f.project.Catalogs[name] != "" {
+	if scope.Session == nil || name == "" || name == f.project.Target.Database || f.project.Catalogs[name] != "" || f.project.Target.Cluster != nil {
 		return nil
 	}
 	rows, err := scope.Session.Query(ctx, diag.Plain("select 1 from information_schema.schemata where lower(catalog_name) = lower("+sqlscan.QuoteString(name)+") limit 1"))

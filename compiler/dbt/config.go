@@ -126,6 +126,7 @@ func (f *Frontend) configure(r *resource) {
 		c.materialization()
 		c.configurePython()
 		c.storage()
+		c.trino()
 		r.Config.PreHooks, r.Config.PostHooks = c.readHooks(preHook), c.readHooks(postHook)
 		c.contract()
 		c.expectations()

@@ -132,7 +132,7 @@ func (f *Frontend) checkGroups() {
 
 func (f *Frontend) warnOfGrants() {
 	for _, r := range f.resources {
-		if c := (configReader{f, r}); !r.disabled && !r.foreign && r.Builds() && c.has("grants") {
+		if c := (configReader{f, r}); !r.disabled && !r.foreign && r.Builds() && c.has("grants") && r.Config.Grants == nil {
 			f.warn("AdapterEventWarning", c.errorf("grants", "grants have no effect, because DuckDB has no privileges"))
 			return
 		}

@@ -49,7 +49,9 @@ func (f *Frontend) loadBuiltinMacros() {
 	folder := templates.Macros()
 	names, err := fs.Glob(folder, "*.sql")
 	f.report(err)
-	for _, name := range names {
+	own, err := fs.Glob(folder, f.project.Target.Type+"/*.sql")
+	f.report(err)
+	for _, name := range append(names, own...) {
 		data, err := fs.ReadFile(folder, name)
 		f.report(err)
 		blocks, err := scanMacros(&diag.File{Path: "macros/" + name, Text: string(data), Builtin: true}, false, false)

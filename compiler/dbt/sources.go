@@ -127,6 +127,9 @@ func (c configReader) source() {
 	if plugin := fields.At("plugin"); plugin != nil {
 		c.refuse("plugin", "the dbt-duckdb plugin "+value.Str(plugin), "plugins are Python code; read the data with external_location")
 	} else if location := textOf(fields.At("external_location")); location != "" {
+		if c.f.project.Target.Cluster != nil {
+			c.RefuseOnCluster(c.Pos, "external_location", "load the files into a table, and set external_location only where target.type is 'duckdb'")
+		}
 		c.Location = c.format(location, fields)
 		if !strings.Contains(c.Location, "(") && !strings.HasPrefix(c.Location, "'") {
 			c.Location = sqlscan.QuoteString(c.Location)

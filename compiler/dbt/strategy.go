@@ -54,7 +54,7 @@ func (w *batchWriter) WriteBatch(ctx context.Context, scope *graph.Scope, table,
 	if given := w.resource.Config.Incremental.Predicates; len(given) > 0 {
 		predicates = value.Strings(given)
 	}
-	args := value.NewDict("target_relation", relation(table), "temp_relation", relation(staged), "dest_columns", value.NewList(adapter.Columns(fields)...),
+	args := value.NewDict("target_relation", relation(table), "temp_relation", relation(staged), "dest_columns", value.NewList(adapter.Columns(w.f.project.Target.Type, fields)...),
 		"unique_key", value.DeepCopy(w.resource.Settings.At("unique_key")), "incremental_predicates", predicates)
 	script, err := jinja.Invoke(x.bind(w.macro), []any{args}, nil, x.options())
 	if err != nil {

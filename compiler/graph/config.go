@@ -53,6 +53,10 @@ type Config struct {
 	Properties []Property `json:",omitempty"`
 	// InvokerRights has a view read its inputs as its reader, and not as its maker.
 	InvokerRights bool `json:",omitempty"`
+	// KeepExisting builds a table only if there is none of its name.
+	KeepExisting bool `json:",omitempty"`
+	// Grants is nil where privileges are left alone. A change to them needs no build.
+	Grants *Grants `json:"-"`
 
 	// Contract demands exactly the declared columns and types, and enforces the constraints.
 	Contract    bool

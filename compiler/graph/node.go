@@ -67,6 +67,8 @@ type Node struct {
 	Freshness *Freshness // of a Source
 	// Location is the SQL that reads a source kept outside the database, such as a file.
 	Location string
+	// Refusals says what the node uses that the target does not have.
+	Refusals diag.List
 
 	// Settings is what the user configured, merged, under dbt's keys. Selectors and artifacts
 	// read it; the runner reads Config.

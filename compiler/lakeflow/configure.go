@@ -28,6 +28,7 @@ func (f *Frontend) configure(t *table) {
 		node.Template = t.Query.Template
 	}
 	t.describe()
+	f.partition(t)
 	inherited, err := graph.ReadExpectations(t.folder.At("expectations"), "on_violation", t.Pos)
 	f.report(err)
 	node.Config.Expectations = slices.Concat(inherited, t.Expectations)

@@ -90,6 +90,7 @@ func (l *linker) link(t *table, read Read) {
 	if l.report(err) {
 		return
 	}
+	l.refuseLocal(t, input)
 	if input.Node != nil && input.Node.Kind == graph.Source {
 		l.keep(input.Node, t)
 	}

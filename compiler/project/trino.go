@@ -29,6 +29,8 @@ type Cluster struct {
 	TimeZone                   string
 	// Attempts is how often a statement that is safe to repeat is tried.
 	Attempts int
+	// Scratch, if set, is all that may be written.
+	Scratch *Scratch
 }
 
 // readCluster fills in Target from an output of type trino.

@@ -97,7 +97,7 @@ func newDbtComparison(old *dbtManifest, program *compiler.Program) *dbtCompariso
 				callers[called] = append(callers[called], id)
 			}
 			// The built-in macros are each tool's own.
-			builtin := macro.text("package_name") == "dbt" || macro.text("package_name") == "dbt_duckdb"
+			builtin := macro.text("package_name") == "dbt" || macro.text("package_name") == "dbt_duckdb" || macro.text("package_name") == "dbt_trino"
 			if !builtin && !sameCode(old.Macros[id].text("macro_sql"), now[id].text("macro_sql")) {
 				queue = append(queue, id)
 			}

@@ -176,6 +176,10 @@ func (b *binder) writerOf(source *item) *item {
 }
 
 func (b *binder) bindAll(ctx context.Context, items []*item) error {
+	if b.Target.Cluster != nil {
+		return diag.Errorf(b.Target.Pos, "xform does not support `check` and column lineage on Trino, because DuckDB works them out").
+			WithHint("choose a DuckDB target with --target, or try the SQL on the cluster with `xform build --empty`")
+	}
 	if err := b.sandbox.open(ctx); err != nil {
 		return err
 	}

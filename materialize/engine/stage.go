@@ -20,6 +20,8 @@ type Traits struct {
 	Constraints bool
 	// TimeType is the word before a literal that is compared with times, where one is needed.
 	TimeType string
+	// KeepOrder is the statement, if one is needed, after which a subquery's ORDER BY orders the result.
+	KeepOrder string
 }
 
 // Stager is how a connection keeps writes from readers until they have been tested.

@@ -15,6 +15,9 @@ import (
 // Attach adds the databases of the target from to the Setup of into, read-only. relations says by
 // ID where from stores the nodes; the result says where into finds them.
 func Attach(ctx context.Context, into *project.Target, from project.Target, relations map[string]graph.Relation) (*materialize.Deferral, error) {
+	if into.Cluster != nil || from.Cluster != nil {
+		return onCluster(*into, from, relations)
+	}
 	databases := from.Databases()
 	if own := databases[0]; own.InMemory() && own.Name == from.Database {
 		return nil, diag.Errorf(from.Pos, "the target '%s' keeps nothing to read: its database is in memory", from.Name).WithHint("give it a path")

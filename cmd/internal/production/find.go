@@ -14,7 +14,7 @@ import (
 // project's own target opens the database that holds most of the state's relations.
 func Find(p *project.Project, saved *state.Saved) (*project.Target, error) {
 	database, schemas := home(saved.Relations)
-	if database == "" {
+	if database == "" || p.Target.Cluster != nil { // a cluster reads the relations by their names
 		return nil, nil
 	}
 	var candidates []project.Target

@@ -22,8 +22,12 @@ func Viewer(target project.Target) project.Target {
 	return target
 }
 
-// Blank returns a target in memory with the settings, extensions and secrets of another.
+// Blank returns a target in memory with the settings, extensions and secrets of another. A cluster's
+// stays as it is.
 func Blank(target project.Target) project.Target {
+	if target.Cluster != nil {
+		return target
+	}
 	target.Setup = replaceAttachments(target.Setup, func(database project.Attachment) (project.Attachment, bool) { return database, false })
 	target.Path, target.Database = ":memory:", "memory"
 	return target

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -14,14 +14,13 @@ import (
 	"xform/compiler/state"
 	"xform/materialize"
 	"xform/materialize/engine"
-	"xform/materialize/engine/duckdb"
 	"xform/testsuite"
 )
 
 // Trial builds a review's nodes in a scratch database.
 type Trial struct {
 	*Review
-	// Target writes only in Folder.
+	// Target writes only in Folder, or in a cluster's scratch schemas.
 	Target project.Target
 	Folder string
 	// Options is what all its runs share. Without a production, its Defer holds only sources.
@@ -29,6 +28,8 @@ type Trial struct {
 
 	files scratchFiles
 	tried map[graph.Relation]bool // by key, the relations that it builds
+	// leftOut holds the places of the statements that a cluster was not sent.
+	leftOut sync.Map
 }
 
 // Run builds and tests the selected nodes, compares them with production, and then takes the
@@ -43,7 +44,7 @@ func (t *Trial) Run(ctx context.Context) (err error) {
 	if len(nodes) == 0 {
 		return nil
 	}
-	if err := t.claimOutputs(nodes); err != nil {
+	if err := errors.Join(t.Graph.Refusals(nodes...), t.claimOutputs(nodes)); err != nil {
 		return err
 	}
 	// A snapshot cannot be built from nothing: what reads it expects its history.
@@ -106,7 +107,10 @@ func (t *Trial) claimOutputs(nodes []*graph.Node) (err error) {
 
 // withEngine opens the scratch database for one step, so that each starts as a command would.
 func (t *Trial) withEngine(use func(engine.Engine) error) error {
-	database := duckdb.New(t.Target)
+	database := materialize.Open(t.Target)
+	if t.Target.Cluster != nil {
+		return errors.Join(use(lenient{database, t}), database.Close())
+	}
 	return errors.Join(use(confined{database, t}), database.Close())
 }
 
@@ -209,17 +213,13 @@ func movedColumns(ctx context.Context, conn engine.Conn, before, after graph.Rel
 	if len(fields) == 0 {
 		return nil, err
 	}
-	var digests []string
 	for _, field := range fields {
-		digests = append(digests, "cast(sum(hash("+sqlscan.QuoteName(field.Name)+")) as varchar)")
-	}
-	query := "select " + strings.Join(digests, ", ") + " from "
-	rows, err := conn.Run(ctx, diag.Plain(query+before.SQL()+" union all "+query+after.SQL()))
-	if err != nil {
-		return nil, err
-	}
-	for i, field := range fields {
-		if rows.Values[0][i] != rows.Values[1][i] {
+		column := "select " + sqlscan.QuoteName(field.Name) + " from "
+		if slices.ContainsFunc(d.RetypedColumns, func(r testsuite.Retyping) bool { return r.Column == field.Name }) {
+			moved = append(moved, field.Name)
+		} else if rows, err := conn.Run(ctx, diag.Plain("select 1 from ("+column+before.SQL()+" except all "+column+after.SQL()+") as r limit 1")); err != nil {
+			return nil, err
+		} else if len(rows.Values) > 0 {
 			moved = append(moved, field.Name)
 		}
 	}

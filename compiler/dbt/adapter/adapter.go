@@ -28,7 +28,7 @@ func (o adapterObject) Attr(name string) (any, bool) {
 	case "Relation":
 		return relationClass{o.host.Quoting}, true
 	case "Column":
-		return columnClass{}, true
+		return classFor(o.host.Type), true
 	case "behavior":
 		return behavior{o.host.Flags}, true
 	}
@@ -63,7 +63,7 @@ func (x *Context) textMethod(name string) jinja.Builtin {
 	case "escape_sql_string":
 		return func(a jinja.Args) any { return strings.ReplaceAll(value.Str(a.Accept("value").At(0)), "'", "''") }
 	case "convert_type":
-		return convertType
+		return func(a jinja.Args) any { return classFor(x.host.Type).convertedType(value.Str(convertType(a))) }
 	case "parse_index":
 		return parseIndex
 	case "render_raw_columns_constraints":
@@ -104,7 +104,7 @@ func (x *Context) fact(name string) jinja.Builtin {
 		return constant(true)
 	case "cache_added", "cache_dropped", "cache_renamed": // there is no cache: every question goes to the database
 		return constant("")
-	case "expand_target_column_types": // DuckDB's text has no length to widen
+	case "expand_target_column_types": // stored text has no length to widen
 		return constant(nil)
 	case "build_catalog_relation": // a project cannot declare catalog integrations
 		return constant(nil)

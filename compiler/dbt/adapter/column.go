@@ -14,26 +14,32 @@ import (
 // defaultStringSize is the length that dbt assumes for text without one.
 const defaultStringSize = 256
 
-// column is a column of a relation, as dbt-duckdb describes it.
+// column is a column of a relation, as dbt-duckdb or dbt-trino describes it.
 type column struct {
 	name, dtype                string
 	charSize, precision, scale any
+	class                      columnClass
 }
 
-// Columns returns fields as templates see columns.
-func Columns(fields []graph.Field) []any {
+// Columns returns fields as templates see columns on a type of target.
+func Columns(targetType string, fields []graph.Field) []any {
 	columns := make([]any, len(fields))
 	for i, field := range fields {
-		columns[i] = &column{name: field.Name, dtype: field.Type}
+		columns[i] = classFor(targetType).of(field)
 	}
 	return columns
 }
 
-func (*column) TypeName() string { return "DuckDBColumn" }
+func (c *column) TypeName() string {
+	if c.class.trino {
+		return "TrinoColumn"
+	}
+	return "DuckDBColumn"
+}
 
 func (c *column) record() *record {
 	return newRecord(c.TypeName(), "column", c.name, "dtype", c.dtype, "char_size", c.charSize,
-		"numeric_precision", c.precision, "numeric_scale", c.scale, "fields", value.NewList(Columns(structFields(c.dtype))...))
+		"numeric_precision", c.precision, "numeric_scale", c.scale, "fields", value.NewList(Columns("duckdb", structFields(c.dtype))...))
 }
 
 func (c *column) String() string { return c.record().String() }
@@ -59,7 +65,7 @@ func (c *column) Attr(name string) (any, bool) {
 	if method := c.method(name); method != nil {
 		return method, true
 	}
-	return columnClass{}.Attr(name)
+	return c.class.Attr(name)
 }
 
 func (c *column) method(name string) jinja.Builtin {
@@ -101,6 +107,9 @@ func (c *column) isOneOf(types ...string) bool {
 }
 
 func (c *column) isString() bool {
+	if c.class.trino {
+		return c.isOneOf("varchar", "char")
+	}
 	return c.isOneOf("varchar", "text", "character varying", "character")
 }
 
@@ -115,6 +124,9 @@ func (c *column) isInteger() bool {
 }
 
 func (c *column) stringSize() int {
+	if c.isUnbounded() {
+		return unboundedSize
+	}
 	size, err := strconv.Atoi(textOf(c.charSize))
 	if err != nil || c.dtype == "text" {
 		return defaultStringSize
@@ -124,15 +136,21 @@ func (c *column) stringSize() int {
 
 func (c *column) dataType() string {
 	switch {
+	case c.isUnbounded():
 	case c.isString():
-		return stringType(c.stringSize())
+		return c.class.stringType(c.stringSize())
 	case c.isNumeric():
 		return numericType(c.dtype, c.precision, c.scale)
 	}
 	return c.dtype
 }
 
-func stringType(size any) string { return "character varying(" + value.Str(size) + ")" }
+func (class columnClass) stringType(size any) string {
+	if class.trino {
+		return "varchar(" + value.Str(size) + ")"
+	}
+	return "character varying(" + value.Str(size) + ")"
+}
 
 func numericType(dtype string, precision, scale any) string {
 	if absent(precision) || absent(scale) {
@@ -190,27 +208,27 @@ func endOfMember(scanner *sqlscan.Scanner) sqlscan.Token {
 }
 
 // columnClass is api.Column.
-type columnClass struct{}
+type columnClass struct{ trino bool }
 
 func (columnClass) TypeName() string { return "Column" }
 
-func (columnClass) Call(c *jinja.Call) (any, error) {
+func (class columnClass) Call(c *jinja.Call) (any, error) {
 	args, err := c.Unpack("column", "dtype", "char_size?", "numeric_precision?", "numeric_scale?")
 	if err != nil {
 		return nil, err
 	}
-	return &column{textOf(args[0]), textOf(args[1]), jinja.Or(args[2], nil), jinja.Or(args[3], nil), jinja.Or(args[4], nil)}, nil
+	return &column{textOf(args[0]), textOf(args[1]), jinja.Or(args[2], nil), jinja.Or(args[3], nil), jinja.Or(args[4], nil), class}, nil
 }
 
-func (columnClass) Attr(name string) (any, bool) {
+func (class columnClass) Attr(name string) (any, bool) {
 	var method jinja.Builtin
 	switch name {
 	case "TYPE_LABELS":
-		return value.NewDict("STRING", "TEXT"), true
+		return class.typeLabels(), true
 	case "translate_type":
-		method = func(a jinja.Args) any { return translateType(textOf(a.Accept("dtype").At(0))) }
+		method = func(a jinja.Args) any { return class.translateType(textOf(a.Accept("dtype").At(0))) }
 	case "string_type":
-		method = func(a jinja.Args) any { return stringType(a.Accept("size").At(0)) }
+		method = func(a jinja.Args) any { return class.stringType(a.Accept("size").At(0)) }
 	case "numeric_type":
 		method = func(a jinja.Args) any {
 			a = a.Accept("dtype", "precision", "scale")
@@ -219,34 +237,37 @@ func (columnClass) Attr(name string) (any, bool) {
 	case "create":
 		method = func(a jinja.Args) any {
 			a = a.Accept("name", "label_or_dtype")
-			return &column{name: textOf(a.At(0)), dtype: translateType(textOf(a.At(1)))}
+			return &column{name: textOf(a.At(0)), dtype: class.translateType(textOf(a.At(1))), class: class}
 		}
 	case "from_description":
-		method = columnFromDescription
+		method = func(a jinja.Args) any {
+			a = a.Accept("name", "raw_data_type")
+			return class.parse(textOf(a.At(0)), a.Str(1))
+		}
 	}
 	return method, method != nil
 }
 
-func translateType(dtype string) string {
-	if strings.EqualFold(dtype, "string") {
-		return "TEXT"
+func (class columnClass) translateType(dtype string) string {
+	if label, known := class.typeLabels().Get(strings.ToUpper(dtype)); known {
+		return value.Str(label)
 	}
 	return dtype
 }
 
-func columnFromDescription(a jinja.Args) any {
-	a = a.Accept("name", "raw_data_type")
-	dtype, rest, sized := strings.Cut(a.Str(1), "(")
-	described := &column{name: textOf(a.At(0)), dtype: dtype}
-	if !sized {
-		return described
+// parse returns a column with the size of its type taken apart.
+func (class columnClass) parse(name, spelled string) *column {
+	dtype, rest, sized := strings.Cut(spelled, "(")
+	if !sized || !class.hasSize(dtype) {
+		return &column{name: name, dtype: spelled, class: class}
 	}
+	described := &column{name: name, dtype: dtype, class: class}
 	inside, _, _ := strings.Cut(rest, ")")
 	var sizes []int
 	for text := range strings.SplitSeq(inside, ",") {
 		size, err := strconv.Atoi(strings.TrimSpace(text))
 		if err != nil {
-			jinja.Raise("the size '%s' in the type %s is not a whole number", text, a.Str(1))
+			jinja.Raise("the size '%s' in the type %s is not a whole number", text, spelled)
 		}
 		sizes = append(sizes, size)
 	}

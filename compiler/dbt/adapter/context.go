@@ -57,7 +57,7 @@ func (x *Context) Lookup(name string) (any, bool) {
 	case "adapter":
 		return adapterObject{x}, true
 	case "api":
-		return value.NewDict("Relation", relationClass{x.host.Quoting}, "Column", columnClass{}), true
+		return value.NewDict("Relation", relationClass{x.host.Quoting}, "Column", classFor(x.host.Type)), true
 	case "exceptions":
 		return exceptions{x}, true
 	case "validation":

@@ -189,7 +189,7 @@ func (x *Context) getQueryColumns(c *jinja.Call, args []any) (any, error) {
 	fields, err := x.describe(c.Text(value.Str(args[0])))
 	leaves := value.NewList()
 	for _, field := range fields {
-		leaves.Items = append(leaves.Items, (&column{name: field.Name, dtype: field.Type}).flatten()...)
+		leaves.Items = append(leaves.Items, classFor(x.host.Type).of(field).flatten()...)
 	}
 	return leaves, err
 }

@@ -48,7 +48,7 @@ func (x *Context) describeRelation(c *jinja.Call) (any, error) {
 		return nil, notARelation(c, args[0])
 	}
 	fields, err := x.fields(c, args[0])
-	return value.NewList(Columns(fields)...), err
+	return value.NewList(Columns(x.host.Type, fields)...), err
 }
 
 // columnSQL quotes the name of a column that needs it, and leaves an expression as it is.

@@ -36,6 +36,9 @@ func (c *conn) start(ctx context.Context, sql diag.Text) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
+	if sql, err = c.confined(sql); err != nil {
+		return nil, err
+	}
 	return client.submit(ctx, c.session, sql)
 }
 
@@ -101,7 +104,9 @@ func (c *conn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error)
 		case s.verb == "rollback":
 			err = sql.ErrorAt(0, "ROLLBACK cannot undo anything on Trino, where each statement commits by itself").WithHint("remove it")
 		case s.verb != "begin" && s.verb != "start" && s.verb != "commit" && s.verb != "end":
-			rows, err = c.route(ctx, s)
+			if _, err = c.confined(sql); err == nil { // now, since routing may put it off
+				rows, err = c.route(ctx, s)
+			}
 		}
 		if err != nil {
 			return nil, diag.Wrap(sql.ErrorAt(0, "").Pos, c.withOwnNames(err))

@@ -51,6 +51,9 @@ func (c *conn) draftFor(target graph.Relation) *draft {
 }
 
 func (c *conn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
+	if permit, ok := change.(engine.Permit); ok {
+		return c.permit(ctx, permit)
+	}
 	if table := change.Table(); table.Schema == "" && strings.HasPrefix(table.Name, scratchPrefix) {
 		return c.applyAtOnce(ctx, change, wrote)
 	}

@@ -15,7 +15,9 @@ import (
 // syntax implements engine.Syntax. The connection gives scratch names and Now their meaning.
 type syntax struct{ target *project.Target }
 
-func (syntax) Traits() engine.Traits { return engine.Traits{TimeType: "timestamp "} }
+func (syntax) Traits() engine.Traits {
+	return engine.Traits{TimeType: "timestamp ", KeepOrder: "set session skip_redundant_sort = false"}
+}
 
 func (syntax) Scratch(name string) graph.Relation { return graph.Relation{Name: scratchPrefix + name} }
 

@@ -1,0 +1,53 @@
+package graph
+
+import (
+	"strings"
+
+	"xform/compiler/diag"
+	"xform/compiler/sqlscan"
+)
+
+// Grants is all that others may do with a relation.
+type Grants struct {
+	List []Grant
+	Pos  diag.Pos
+}
+
+// Grant is one privilege, in lower case, of one user.
+type Grant struct{ Privilege, Grantee string }
+
+// RefuseOnCluster notes that a node which is being compiled for a cluster cannot run there.
+func (n *Node) RefuseOnCluster(pos diag.Pos, what, hint string) {
+	n.Refusals = append(n.Refusals, diag.Errorf(pos, "%s uses %s, which xform does not support on Trino", n.Name, what).WithHint("%s", hint))
+}
+
+// Refusals returns why the target cannot run some nodes, with what becomes part of their queries.
+func (g *Graph) Refusals(nodes ...*Node) error {
+	var all diag.List
+	seen := map[*Node]bool{}
+	var visit func(*Node)
+	visit = func(node *Node) {
+		if seen[node] || node.Kind == UnitTest {
+			return
+		}
+		seen[node], all = true, append(all, node.Refusals...)
+		for _, parent := range g.Parents(node) {
+			if (parent.Inlined() || parent.Kind == Source) && (node.Builds() || node.Template != nil) {
+				visit(parent)
+			}
+		}
+	}
+	for _, node := range nodes {
+		visit(node)
+	}
+	return all.Err()
+}
+
+// Partitioning returns the property that partitions a table by columns, or by transforms of them.
+func Partitioning(fields []string, pos diag.Pos) Property {
+	quoted := make([]string, len(fields))
+	for i, field := range fields {
+		quoted[i] = sqlscan.QuoteString(field)
+	}
+	return Property{Name: "partitioning", SQL: "array[" + strings.Join(quoted, ", ") + "]", Pos: pos}
+}
