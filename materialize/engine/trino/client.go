@@ -29,7 +29,7 @@ const (
 	firstPatience, patience = 8 * time.Second, 25 * time.Second
 	// A request that fails at once is repeated for retryFor.
 	retryFor = 2 * time.Second
-	// downFor is how long the failure to reach the server stands for all other requests.
+	// downFor is how long the server is not asked after it was found to be down.
 	downFor = 30 * time.Second
 	// maxAnswer is far above the 16 MB that Trino puts in one answer.
 	maxAnswer = 256 << 20
@@ -223,10 +223,16 @@ func (c *client) giveUp(err error) error {
 		Pos: c.pos, Text: fmt.Sprintf("cannot reach Trino at %s: %v", c.base.Host, withoutURL(err)), Cause: engine.ErrTransient, Public: true,
 		Hint: "check that the coordinator is up, and the target's host and port; what was published is intact",
 	}
+	return c.markDown(message)
+}
+
+// markDown has err stand for the answer to all requests for a while, so that each of the nodes still
+// to be built does not wait for it again.
+func (c *client) markDown(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.down, c.downUntil = message, time.Now().Add(downFor)
-	return message
+	c.down, c.downUntil = err, time.Now().Add(downFor)
+	return err
 }
 
 // withoutURL leaves out the address of a poll, which is the key to its query.

@@ -96,7 +96,9 @@ func (q *query) take(text []byte) error {
 	if err != nil || a.ID == "" {
 		return q.garbled()
 	}
-	if q.id, q.next = a.ID, a.Next; a.Error != nil {
+	if q.id, q.next = a.ID, a.Next; a.Error != nil && strings.HasPrefix(a.Error.Message, "Insufficient active worker nodes") {
+		return q.client.markDown(a.Error.explain(diag.Text{}))
+	} else if a.Error != nil {
 		return a.Error.explain(q.sql)
 	}
 	if percent := a.Stats.Percent; percent != nil {
