@@ -176,7 +176,7 @@ func (c *conn) Mock(ctx context.Context, table graph.Relation, query diag.Text) 
 }
 
 func (c *conn) Carry(ctx context.Context, query diag.Text) (diag.Text, error) {
-	table := c.Syntax().Scratch(fmt.Sprint("carried_", len(c.scratch)))
+	table := c.Syntax().Scratch(fmt.Sprint("carried_", c.staging.count.Add(1)))
 	_, err := c.Run(ctx, c.Syntax().CreateScratch(table, query))
 	return diag.Plain("select * from " + table.SQL()), err
 }
