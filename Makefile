@@ -54,7 +54,7 @@ test-trino: export TRINO_DIR = $(CURDIR)/.tools/trino-test
 test-trino: export TRINO_PORT = 18480
 test-trino: $(TRINO_HOME)/opt/trino-server
 	.ci/trino stop && rm -rf "$(TRINO_DIR)"
-	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform ./compiler/sparksql
+	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -p 1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform ./compiler/sparksql
 
 # Checks the results that the tests of Spark SQL expect against Spark itself.
 test-spark: $(XFORM_SPARK_PYTHON)
