@@ -14,6 +14,8 @@ type sizes struct {
 	models, rows, stored int
 	count, seedMB        int
 	scaleFactor          float64
+	// trinoPort is that of a running cluster, or zero.
+	trinoPort int
 }
 
 // workload is a project and what is done with it, in order.
@@ -106,6 +108,7 @@ func workloads() []workload {
 		docsWorkload(),
 		pythonWorkload("python", smallPythonModels), pythonWorkload("python-frame", largePythonFrame),
 		deltaWorkload(),
+		trinoWorkload(),
 		manyFilesWorkload(), bigFileWorkload("csv"), bigFileWorkload("json"),
 		{"peers", wide, []step{compile(others...), cold(others...), unchanged(others...)}},
 	}

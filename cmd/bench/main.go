@@ -19,7 +19,7 @@ import (
 type options struct {
 	dir, xform, dbt     string
 	python, driver      string
-	spark               string
+	spark, dbtTrino     string
 	cases, steps, peers string // separated by commas; empty means all
 	runs                int
 	generateOnly, third bool
@@ -32,6 +32,8 @@ func main() {
 	flag.StringVar(&o.xform, "xform", "bin/xform", "the xform to time")
 	flag.StringVar(&o.dbt, "dbt", "", "a dbt with dbt-duckdb to use, in place of installing one from PyPI")
 	flag.StringVar(&o.spark, "spark", "", "a spark-pipelines to use, in place of installing PySpark from PyPI")
+	flag.StringVar(&o.dbtTrino, "dbt-trino", "", "a dbt with dbt-trino to use, in place of installing one")
+	flag.IntVar(&o.sizes.trinoPort, "trino", 0, "the port of a cluster that `make trino` runs, to use in place of starting one")
 	flag.StringVar(&o.python, "python", "python3", "the Python that peers are installed with; SQLBuild needs 3.12")
 	flag.StringVar(&o.driver, "driver", "", "a folder with libduckdb for dbt 2, which otherwise downloads one (default DIR/peers/libduckdb/lib)")
 	flag.StringVar(&o.cases, "cases", "", "cases to run (default all): "+strings.Join(names(workloads()), ", ")+
@@ -41,7 +43,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 3, "how often xform runs each step; the median is shown")
 	flag.BoolVar(&o.third, "third", false, "time the third build of dbt and dbt 2, not the second, which does the same work")
 	flag.BoolVar(&o.generateOnly, "generate", false, "only write the projects")
-	flag.IntVar(&o.sizes.models, "models", 1000, "models of wide, peers and macros; scale has ten times as many")
+	flag.IntVar(&o.sizes.models, "models", 1000, "models of wide, peers and macros; scale has ten times as many, trino a tenth")
 	flag.IntVar(&o.sizes.rows, "rows", 20_000_000, "rows of heavy and spill; text-keys has half as many, pipeline a twentieth")
 	flag.IntVar(&o.sizes.stored, "stored", 100_000_000, "rows of incremental, which gets a thousandth more for each merge")
 	flag.IntVar(&o.sizes.count, "count", 2000, "depth of the chains, and number of columns, macros and sqlx files")

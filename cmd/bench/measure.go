@@ -62,6 +62,17 @@ func (w workload) plan(wanted []string) (steps []step) {
 // turns at each step, so that a change in the machine's load meets them alike.
 func (b *bench) measure(ctx context.Context, w workload) {
 	shared := w.generate(b.sizes)
+	if shared.serve != nil && len(w.steps) > 0 {
+		stop, err := shared.serve(ctx, filepath.Join(b.dir, "servers", w.name))
+		defer func() {
+			if err := errors.Join(err, stop()); err != nil {
+				b.faults = append(b.faults, fmt.Errorf("%s: %w", w.name, err))
+			}
+		}()
+		if err != nil {
+			return
+		}
+	}
 	copies := map[*tool]*workspace{}
 	for _, s := range w.steps {
 		p := shared
@@ -144,7 +155,9 @@ func (b *bench) repeat(ctx context.Context, s step, c *workspace, describe bool)
 		if err == nil && c.tool.collect != nil {
 			err = c.tool.collect(ctx, c.dir)
 		}
-		if err == nil && describe && run == 0 {
+		if err == nil && describe && run == 0 && c.project.summarize != nil {
+			built, err = c.project.summarize(ctx, c.dir)
+		} else if err == nil && describe && run == 0 {
 			built, err = summarize(ctx, c.dir, c.project.private)
 		}
 		if err != nil {
@@ -160,6 +173,9 @@ func (b *bench) repeat(ctx context.Context, s step, c *workspace, describe bool)
 func (w *workspace) run(ctx context.Context, s step, run int) (done outcome, err error) {
 	if s.fresh {
 		err = w.project.create(ctx, w.dir)
+	}
+	if err == nil && s.fresh && w.project.clear != nil {
+		err = w.project.clear(ctx, w.dir)
 	}
 	if err == nil && s.prepare != nil {
 		err = s.prepare(ctx, w, run)

@@ -49,7 +49,7 @@ func peers(o options) []*tool {
 		packages:     []string{"sqlmesh", "duckdb"},
 		environment:  []string{"SQLMESH__DISABLE_ANONYMIZED_ANALYTICS=true"},
 		commands:     map[string][]string{"compile": {"info", "--skip-connection"}, "build": plan},
-	}, sparkPeer(o), pythonPeer()}
+	}, trinoPeer(o), sparkPeer(o), pythonPeer()}
 }
 
 // setUp finds or installs a peer, and reads its version.

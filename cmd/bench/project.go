@@ -20,7 +20,13 @@ type project struct {
 	// loads gives the script that adds a batch to its sources, as another program would.
 	loads func(batch int) string
 	// fill, if set, adds what is too big for files, or comes from DuckDB.
-	fill   func(ctx context.Context, dir string) error
+	fill func(ctx context.Context, dir string) error
+	// These are set where a server holds the tables. serve starts it, if it is not running; clear
+	// removes what a copy has built; summarize describes that.
+	serve     func(ctx context.Context, dir string) (stop func() error, err error)
+	clear     func(ctx context.Context, dir string) error
+	summarize func(ctx context.Context, dir string) (map[string]string, error)
+
 	models []model
 	seeds  []seed
 	random *rand.Rand

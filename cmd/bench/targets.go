@@ -48,6 +48,8 @@ func targets() []target {
 		faster("three layers", "pipeline", "cold", "spark", 10),
 		itself("reading, growth", "delta", "read", "read-tenth", "a tenth of the commits", 0, 12),
 		faster("`docs generate`", "docs", "docs", "dbt", 25),
+		faster("cold build", "trino", "cold", "dbt-trino", 2),
+		faster("nothing changed", "trino", "unchanged", "dbt-trino", 10),
 		faster("compile", "scale", "compile", "dbt2", 10),
 		itself("compile, growth", "scale", "compile", "compile-tenth", "a tenth of the models", 0, 12),
 		{work: "compile, peak memory", workload: "scale", step: "compile", atMost: 1 << 30},

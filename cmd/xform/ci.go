@@ -124,6 +124,9 @@ func (s *session) review(r *review.Review) (err error) {
 	}
 	r.Selected = selection.Nodes
 	own := s.project.Target
+	if own.Cluster != nil {
+		return s.reviewOnCluster(r, base, folder)
+	}
 	s.project.Target = production.Scratch(own, r.Graph, folder)
 	if r.Production == "" {
 		s.earlier.deferral, err = s.deferSources(own, r)
@@ -147,16 +150,21 @@ func (s *session) review(r *review.Review) (err error) {
 
 // deferSources lets the scratch database read the sources and the other tables that the target's own one holds.
 func (s *session) deferSources(own project.Target, r *review.Review) (*materialize.Deferral, error) {
+	if _, err := os.Stat(own.Path); err != nil {
+		return production.Unchanged(nil), nil
+	}
+	return production.Attach(s.ctx, &s.project.Target, own, sourcesOf(r))
+}
+
+// sourcesOf returns, by ID, the stored sources that a review's nodes may read.
+func sourcesOf(r *review.Review) map[string]graph.Relation {
 	relations := map[string]graph.Relation{}
 	for _, node := range review.WithAncestors(r.Graph, r.Selected) {
 		if node.Kind == graph.Source && node.Location == "" {
 			relations[node.ID] = node.Relation
 		}
 	}
-	if _, err := os.Stat(own.Path); err != nil {
-		return production.Unchanged(nil), nil
-	}
-	return production.Attach(s.ctx, &s.project.Target, own, relations)
+	return relations
 }
 
 func (s *session) deferToProduction(base *compiler.Program, r *review.Review) (*materialize.Deferral, error) {

@@ -167,16 +167,25 @@ func (s *session) readCatalog(database engine.Engine, nodes []*graph.Node) ([]ma
 		return nil, err
 	}
 	defer conn.Release()
-	rows, err := conn.Run(s.ctx, diag.Plain(database.Syntax().ListColumns()))
-	if err != nil {
-		return nil, err
-	}
 	wanted := map[graph.Relation]bool{}
+	var stored []graph.Relation
 	for _, node := range nodes {
-		wanted[node.Relation.Key()] = true
+		if wanted[node.Relation.Key()] = true; node.Relation.Name == "" {
+			continue
+		} else if found, _ := conn.Lookup(s.ctx, node.Relation); found != nil { // a source may be out of this user's reach
+			stored = append(stored, found.Relation)
+		}
+	}
+	var columns [][]any
+	for _, query := range database.Syntax().ListColumns(stored) {
+		rows, err := conn.Run(s.ctx, diag.Plain(query))
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, rows.Values...)
 	}
 	var relations []manifest.CatalogRelation
-	for _, row := range rows.Values {
+	for _, row := range columns {
 		text := func(i int) string { text, _ := row[i].(string); return text }
 		relation := graph.Relation{Database: text(0), Schema: text(1), Name: text(2)}
 		if !wanted[relation.Key()] {

@@ -76,9 +76,10 @@ type Syntax interface {
 	CreateScratch(table graph.Relation, query diag.Text) diag.Text
 	ReplaceTable(table graph.Relation, query diag.Text) diag.Text
 	ReplaceView(view graph.Relation, query diag.Text) diag.Text
-	// ListColumns gives every column in order, as: database, schema, relation, whether that is
+	// ListColumns has queries that give, for at least those relations, every column in order, as:
+	// database, schema, relation, whether that is
 	// a view, its comment, the column's name, type and comment.
-	ListColumns() string
+	ListColumns(relations []graph.Relation) []string
 	// Function classes a built-in function, by its name in lower case. One that is called through
 	// a qualifier has a dot before its name.
 	Function(name string) Function

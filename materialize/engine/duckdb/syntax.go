@@ -70,12 +70,12 @@ func (s syntax) catalogs() []string {
 	return names
 }
 
-func (syntax) ListColumns() string {
-	return `select c.database_name, c.schema_name, c.table_name, r.is_view, r.comment, c.column_name, c.data_type, c.comment
+func (syntax) ListColumns([]graph.Relation) []string {
+	return []string{`select c.database_name, c.schema_name, c.table_name, r.is_view, r.comment, c.column_name, c.data_type, c.comment
 		from duckdb_columns() as c join (
 			select database_name, table_oid, false as is_view, comment from duckdb_tables()
 			union all select database_name, view_oid, true, comment from duckdb_views() where not internal
-		) as r using (database_name, table_oid) order by 1, 2, 3, c.column_index`
+		) as r using (database_name, table_oid) order by 1, 2, 3, c.column_index`}
 }
 
 func (syntax) ListIndexes(table graph.Relation) string {

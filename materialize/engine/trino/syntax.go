@@ -33,13 +33,6 @@ func (syntax) ReplaceView(view graph.Relation, query diag.Text) diag.Text {
 	return diag.Surround("create or replace view "+view.SQL()+" as\n", query, "\n")
 }
 
-func (s syntax) ListColumns() string {
-	return fmt.Sprintf(`select c.table_catalog, c.table_schema, c.table_name, t.table_type = 'VIEW', r.comment, c.column_name, c.data_type, c.comment
-		from %s.information_schema.columns as c join %[1]s.information_schema.tables as t using (table_catalog, table_schema, table_name)
-		left join (select * from system.metadata.table_comments where catalog_name = %s) as r on r.schema_name = table_schema and r.table_name = t.table_name
-		order by 1, 2, 3, c.ordinal_position`, sqlscan.QuoteName(s.target.Database), sqlscan.QuoteString(strings.ToLower(s.target.Database)))
-}
-
 func (syntax) Function(name string) engine.Function {
 	switch name {
 	case "current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "tablesample", "current_user", "current_role":

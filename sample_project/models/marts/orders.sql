@@ -13,5 +13,5 @@ select
 from {{ ref('stg_orders') }}
 left join {{ ref('int_order_totals') }} using (order_id)
 {% if is_incremental() %}
-where updated_at >= (select coalesce(max(updated_at), '-infinity') from {{ this }})
+where updated_at >= (select coalesce(max(updated_at), timestamp '1970-01-01 00:00:00') from {{ this }})
 {% endif %}
