@@ -69,7 +69,7 @@ func (a *auditor) compare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.existing == nil || a.existing.IsView {
+	if a.existing == nil || a.existing.IsView && a.node.Delta() == nil {
 		a.audit.Status, a.audit.Message = graph.Skipped, "it has no table yet"
 		return nil
 	}

@@ -135,6 +135,9 @@ func (d *stagedDelta) stage(ctx context.Context, fields []graph.Field) (query st
 		// Unlike the SQL, this is the same in the first run and in later ones.
 		code := d.node.Fingerprint()
 		origin.Code = code.Body + code.Macros + code.Vars
+		if origin.Inputs != "" {
+			origin.Inputs += code.Vars
+		}
 	}
 	d.write, err = d.delta.Stage(ctx, d.conn, delta.Batch{
 		Model: d.node.ID, Config: d.node.Delta(), Refresh: !d.extend, Rows: d.rows.SQL(), Fields: fields, Count: *d.result.RowsAffected,

@@ -32,7 +32,7 @@ func audit(s *session) error {
 		return err
 	}
 	nodes = slices.DeleteFunc(nodes, func(node *graph.Node) bool {
-		return node.Config.Materialized != graph.Incremental && node.Config.Materialized != graph.Streaming
+		return node.Config.Materialized != graph.Incremental && node.Config.Materialized != graph.Streaming && (node.Delta() == nil || !node.Delta().Append)
 	})
 	if len(nodes) == 0 {
 		return s.nothingSelected()

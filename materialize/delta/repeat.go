@@ -79,7 +79,7 @@ func (w *Write) findRepeat(ctx context.Context) error {
 	switch {
 	case w.last == nil:
 	case w.appends():
-		if repeats := w.marks.rows == last.rows || w.retries(last); repeats && w.redescribed() {
+		if repeats := w.marks.rows == last.rows && !w.hasNewInputs(last) || w.retries(last); repeats && w.redescribed() {
 			w.Count, w.marks.rows = 0, last.rows // the commit changes only the settings
 		} else {
 			w.Repeated = (repeats || w.Count == 0) && !w.redescribed()
@@ -94,6 +94,12 @@ func (w *Write) findRepeat(ctx context.Context) error {
 		w.marks = last
 	}
 	return nil
+}
+
+// hasNewInputs reports whether the batch surely comes from other inputs than the last, which its
+// caller knows of. It is then a batch of its own, whatever its rows.
+func (w *Write) hasNewInputs(last marks) bool {
+	return w.Origin.Recorded == last.sequence && w.marks.inputs != 0 && last.inputs != 0 && w.marks.inputs != last.inputs
 }
 
 // retries reports whether the batch stands for the last one, whose run was killed after its commit.
