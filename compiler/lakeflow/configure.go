@@ -93,23 +93,6 @@ func (t *table) describe() {
 	}
 }
 
-// locate makes a materialized view with a LOCATION a Delta table there.
-func (f *Frontend) locate(t *table) error {
-	if t.Location == "" {
-		return nil
-	}
-	if t.Kind != MaterializedView {
-		return unsupported(t.Pos, "LOCATION on a "+t.Kind.String()).WithHint("remove it, and add a materialized view with that LOCATION over %s", t.Name)
-	}
-	location, err := f.project.DataPath(t.Location)
-	if err != nil {
-		return diag.Wrap(t.Pos, err)
-	}
-	t.node.Config.Materialized = graph.External
-	t.node.Config.External = &graph.ExternalConfig{Location: location, Format: "delta", Delta: &graph.DeltaConfig{PartitionBy: t.PartitionBy, Properties: t.Properties}}
-	return nil
-}
-
 // settle gives the node its tags, and its settings under dbt's keys.
 func (t *table) settle() {
 	node := t.node

@@ -50,7 +50,7 @@ type Dataset struct {
 	Expectations []graph.Expectation
 	// Query is nil for a streaming table that only flows feed.
 	Query *Query
-	// Location, if set, is where a materialized view is kept as a Delta table, as the user spells it.
+	// Location, if set, is where the rows are kept as a Delta table, as the user spells it.
 	Location string
 	// Code is the declaration as the user wrote it, for the manifest.
 	Code string

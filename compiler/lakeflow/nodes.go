@@ -38,6 +38,7 @@ func (f *Frontend) Declare(others []*graph.Node, folders FolderSettings) (nodes,
 	slices.SortStableFunc(f.datasets, func(a, b *Dataset) int { return comparePositions(a.Pos, b.Pos) })
 	slices.SortStableFunc(f.flows, func(a, b *Flow) int { return comparePositions(a.Pos, b.Pos) })
 	f.datasets = slices.DeleteFunc(f.datasets, func(d *Dataset) bool { return f.report(checkName(d.Name, d.Pos)) })
+	f.addCopies()
 	f.names = newNames(f.project, f.datasets)
 	ids := map[string]int{}
 	for _, node := range others {

@@ -116,12 +116,9 @@ func (p *parser) clauses(d *Dataset) {
 func (p *parser) properties(d *Dataset) {
 	p.expect("(")
 	for more := true; more && !p.sees(")"); more = p.accept(",") {
-		pos, key := p.pos(), p.property("a property's name")
+		key := p.property("a property's name")
 		p.accept("=")
 		d.Properties[key] = p.property("a property's value")
-		if strings.EqualFold(key, "delta.enableChangeDataFeed") && isTrue(d.Properties[key]) {
-			p.warn(pos, "xform does not support change data feeds, so this property has no effect", "a query that reads the feed is refused")
-		}
 	}
 	p.expect(")")
 }

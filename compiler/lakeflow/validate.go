@@ -2,6 +2,7 @@ package lakeflow
 
 import (
 	"slices"
+	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -12,6 +13,11 @@ func (t *table) validate() error {
 	var errs diag.List
 	errs.Add(graph.CheckExpectations(t.node.Config.Expectations))
 	errs.Add(t.validateColumns())
+	for key, setting := range t.Properties {
+		if strings.EqualFold(key, "delta.enableChangeDataFeed") && isTrue(setting) {
+			errs.Add(unsupported(t.Pos, "change data feeds").WithHint("remove %s from the properties of %s", key, t.Name))
+		}
+	}
 	switch {
 	case t.Kind == TemporaryView && len(t.Name.bare()) > 1:
 		errs.Add(diag.Errorf(t.Pos, "the temporary view %s cannot be in a schema", t.Name).WithHint("name it %s", t.Name.last()))
