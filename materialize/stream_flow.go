@@ -59,7 +59,7 @@ func (u *update) nextBatch(ctx context.Context, flow *graph.Flow, progress *ledg
 	if !strings.Contains(u.result.SQL, flowHeading(flow)) {
 		u.result.SQL += flowHeading(flow) + query.Body + "\n;\n"
 	}
-	recomputed, err := batch.recomputes(query, *progress)
+	recomputed, err := batch.recomputes(ctx, query, *progress)
 	if err != nil {
 		return false, err
 	}
@@ -86,8 +86,8 @@ func (u *update) nextBatch(ctx context.Context, flow *graph.Flow, progress *ledg
 func flowHeading(flow *graph.Flow) string { return fmt.Sprintf("-- flow %q\n", flow.Name) }
 
 // recomputes reports whether the flow's query must see all its input at once.
-func (b *flowBatch) recomputes(query diag.Text, progress ledger.Flow) (bool, error) {
-	flow, across := b.flow, strategy.AcrossRows(query.Body)
+func (b *flowBatch) recomputes(ctx context.Context, query diag.Text, progress ledger.Flow) (bool, error) {
+	flow, across := b.flow, strategy.AcrossRows(query.Body, b.prover.Definitions(ctx, b.conn))
 	if flow.CDC != nil {
 		// An event that comes twice counts once anyway.
 		across = slices.DeleteFunc(across, func(what string) bool { return what == strategy.Distinct })

@@ -3,11 +3,13 @@ package materialize
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/materialize/engine"
 	"xform/materialize/feed"
+	"xform/materialize/strategy"
 )
 
 // tableFeed streams a table of the database.
@@ -37,11 +39,17 @@ func (f *tableFeed) Next(ctx context.Context, conn engine.Conn, progress feed.Pr
 	if stream := b.ledger.Get(f.relation).Stream; stream != nil {
 		generation = stream.Generation
 	}
-	if before := f.progress.Generation; before != "" && generation != "" && generation != before && !f.SkipChanges {
+	refreshed := f.progress.Generation != "" && generation != "" && generation != f.progress.Generation
+	if refreshed && !f.SkipChanges {
 		return feed.Batch{}, f.rewritten("it has been rebuilt from its start")
 	}
 	added, err := conn.Appended(ctx, engine.Following{
 		Table: f.relation, Position: progress.Position(), Stretch: b.prover.Stretch(f.relation, b.began), SkipChanges: f.SkipChanges,
+		Keys: replacedBy(f.Node), Rebuilt: refreshed || !growsInPlace(f.Node),
+		Notes: func() (graph.Relation, error) {
+			side, err := b.sideTable(ctx, f.sideKey("keys"))
+			return side.Target, err
+		},
 	})
 	switch {
 	case errors.Is(err, engine.ErrRewritten):
@@ -57,6 +65,30 @@ func (f *tableFeed) Next(ctx context.Context, conn engine.Conn, progress feed.Pr
 	progress.SetPosition(added.Position)
 	f.progress.Generation = generation
 	return feed.Batch{SQL: added.SQL, Empty: added.Empty}, nil
+}
+
+// replacedBy returns the columns or expressions by which a node's builds replace its rows.
+func replacedBy(node *graph.Node) []string {
+	switch config := &node.Config; {
+	case config.Snapshot != nil:
+		return append(slices.Clone(config.UniqueKey), config.Snapshot.Names.ValidFrom)
+	case config.Stream != nil && len(config.Stream.Flows) > 0 && config.Stream.Flows[0].CDC != nil:
+		return strategy.RowIdentity(config.Stream.Flows[0].CDC)
+	case config.Materialized != graph.Incremental || config.Incremental.Strategy == graph.Append:
+		return nil
+	case config.Incremental.Strategy == graph.Microbatch:
+		return []string{config.EventTime}
+	case config.Incremental.Strategy == graph.InsertOverwrite:
+		return config.Incremental.PartitionBy
+	default:
+		return config.UniqueKey
+	}
+}
+
+// growsInPlace reports whether a node's table outlasts its builds.
+func growsInPlace(node *graph.Node) bool {
+	config := &node.Config
+	return node.Kind == graph.Source || config.Stream != nil || config.Materialized == graph.Incremental && config.Incremental.Writer == nil
 }
 
 func (f *tableFeed) rewritten(why string) error {

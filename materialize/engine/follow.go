@@ -25,6 +25,12 @@ type Following struct {
 	// Stretch, unless empty, stays the same only while rows are appended and nothing else happens.
 	Stretch     string
 	SkipChanges bool
+	// Keys is the columns or expressions by which the table's writer replaces rows, if it does.
+	Keys []string
+	// Rebuilt says that the table may have been written anew, in another order.
+	Rebuilt bool
+	// Notes names a table that the engine may keep for this reader. It commits with the position.
+	Notes func() (graph.Relation, error)
 }
 
 // Appended is the rows after a position.

@@ -53,12 +53,17 @@ func (c Changes) findTouched(touched graph.Relation) Plan {
 	})
 }
 
+// RowIdentity returns the columns that tell the rows of a CDC target apart.
+func RowIdentity(cdc *graph.CDC) []string {
+	if cdc.History {
+		return append(slices.Clone(cdc.Keys), startColumn)
+	}
+	return cdc.Keys
+}
+
 // merge makes rows the only ones of the touched keys. A row that is already right is left alone.
 func (c Changes) merge(rows batch, isTouched string) Step {
-	identity := slices.Clone(c.Flow.CDC.Keys)
-	if c.Flow.CDC.History {
-		identity = append(identity, startColumn)
-	}
+	identity := RowIdentity(c.Flow.CDC)
 	k, columns := keyOf(identity, rows.fields), list(rows.fields, ", ", quoted)
 	changes := fmt.Sprintf("select %s, false as __xform_gone from %s as r union all select %[1]s, true from %[3]s as "+outer+" where %[4]s and not exists (select 1 from %[2]s as r where %[5]s)",
 		columns, rows.sql, c.Target.SQL(), isTouched, k.match("r", outer))

@@ -9,7 +9,7 @@ func Derived(rows, query string, together bool) string {
 	if !strings.Contains(query, streamAlias) {
 		return rows
 	}
-	if rows = MarkStream(rows); together || len(AcrossRows(query)) > 0 {
+	if rows = MarkStream(rows); together || len(AcrossRows(query, nil)) > 0 {
 		return "(select * from " + rows + " as derived qualify count(*) over () > 0)" // keeps every row
 	}
 	return rows

@@ -19,13 +19,33 @@ func MarkStream(rows string) string { return "(select * from " + rows + " as " +
 
 // AcrossRows names what makes a query's result for one batch depend on the other batches, such as
 // an aggregate. If it names nothing, the batches' results add up to that of the whole stream.
-func AcrossRows(query string) []string {
-	w := &walker{tokens: slices.Collect(sqlscan.Tokens(query)), streamed: map[string]bool{}}
+// macros holds the SQL behind the database's own functions, by folded name.
+func AcrossRows(query string, macros map[string]string) []string {
+	return (&functions{macros: macros, across: map[string]bool{}}).acrossRows(query)
+}
+
+// functions knows which macros look at several rows.
+type functions struct {
+	macros map[string]string
+	across map[string]bool
+}
+
+func (f *functions) acrossRows(query string) []string {
+	w := &walker{functions: f, tokens: slices.Collect(sqlscan.Tokens(query)), streamed: map[string]bool{}}
 	w.query()
 	return w.found
 }
 
+func (f *functions) aggregates(name string) bool {
+	if _, known := f.across[name]; !known && f.macros[name] != "" {
+		f.across[name] = false // it may call itself
+		f.across[name] = len(f.acrossRows("select "+f.macros[name]+" from "+MarkStream("rows"))) > 0
+	}
+	return f.across[name] || isAggregate(name)
+}
+
 type walker struct {
+	*functions
 	tokens   []sqlscan.Token
 	at       int
 	streamed map[string]bool // the CTEs, by folded name
@@ -102,7 +122,7 @@ func (w *walker) arm() *arm {
 			}
 		case token.Is("over") && (before.Is(")") || before.Is("nulls")):
 			a.hazards = append(a.hazards, "a window function")
-		case token.IsName() && w.peek(1).Is("(") && a.clause != "with" && !before.Is("as") && isAggregate(graph.FoldName(token.Value())):
+		case token.IsName() && w.peek(1).Is("(") && a.clause != "with" && !before.Is("as") && w.aggregates(graph.FoldName(token.Value())):
 			a.hazards = append(a.hazards, "the aggregate "+token.Value())
 		case depth > 0:
 		case token.IsName() && token.Value() == streamAlias:

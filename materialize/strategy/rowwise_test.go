@@ -40,7 +40,7 @@ var acrossRowsCases = map[string]string{
 
 func TestAcrossRows(t *testing.T) {
 	for query, want := range acrossRowsCases {
-		if got := strings.Join(AcrossRows(strings.ReplaceAll(query, "$", MarkStream("(select max(a) from files)"))), ", "); got != want {
+		if got := strings.Join(AcrossRows(strings.ReplaceAll(query, "$", MarkStream("(select max(a) from files)")), nil), ", "); got != want {
 			t.Errorf("%s\ngave %q, want %q", query, got, want)
 		}
 	}
@@ -51,10 +51,10 @@ func FuzzAcrossRows(f *testing.F) {
 		f.Add(query)
 	}
 	f.Fuzz(func(t *testing.T, query string) {
-		if found := AcrossRows(query); found != nil && !strings.Contains(query, streamAlias) {
+		if found := AcrossRows(query, nil); found != nil && !strings.Contains(query, streamAlias) {
 			t.Errorf("with no stream it gave %v", found)
 		}
-		AcrossRows(strings.ReplaceAll(query, "$", MarkStream("t")))
+		AcrossRows(strings.ReplaceAll(query, "$", MarkStream("t")), nil)
 	})
 }
 

@@ -1,6 +1,11 @@
 package unchanged
 
-import "xform/compiler/diag"
+import (
+	"context"
+
+	"xform/compiler/diag"
+	"xform/materialize/engine"
+)
 
 const definitionsKey = "definitions"
 
@@ -12,6 +17,11 @@ type definitions struct {
 
 	learnt int
 	err    error
+}
+
+// Definitions returns the SQL behind users' macros and types, by folded name, as far as it is known.
+func (p *Prover) Definitions(ctx context.Context, conn engine.Conn) map[string]string {
+	return p.newReading(ctx, conn, 0).userDefinitions()
 }
 
 func (r *reading) userDefinitions() map[string]string {

@@ -26,6 +26,8 @@ type position struct {
 	Stretch string `json:"stretch,omitempty"`
 	// Tail holds the last rows' prints, by which they are found again among changed rows.
 	Tail []rowPrint `json:"tail,omitempty"`
+	// Key says by what the rows are noted, if they are.
+	Key string `json:"key,omitempty"`
 }
 
 // rowPrint is the hash of a row and that of its first column.
@@ -40,14 +42,19 @@ const (
 type follower struct {
 	*conn
 	table     string
+	from      engine.Following
 	last, now position
+	// changed is set once earlier rows are found to differ, and moves if an update may move a row.
+	changed, moves bool
+	// key is the SQL for the hash that the table notes holds of each row.
+	key, notes string
 }
 
 func (c *conn) Appended(ctx context.Context, from engine.Following) (_ engine.Appended, err error) {
 	if err := c.own(ctx, from.Table); err != nil {
 		return engine.Appended{}, err
 	}
-	f := &follower{conn: c, table: from.Table.SQL(), now: position{Stretch: from.Stretch}}
+	f := &follower{conn: c, from: from, table: from.Table.SQL(), now: position{Stretch: from.Stretch}}
 	if from.Position != "" {
 		if err := json.Unmarshal([]byte(from.Position), &f.last); err != nil {
 			return engine.Appended{}, engine.ErrRewritten // it is the position in something else
@@ -59,21 +66,28 @@ func (c *conn) Appended(ctx context.Context, from engine.Following) (_ engine.Ap
 	if graph.FindField(f.now.Columns, "rowid") >= 0 {
 		return engine.Appended{}, errors.New("its column rowid hides the order of its rows; rename that column")
 	}
-	start, err := f.advance(ctx, from.SkipChanges)
+	if err := f.chooseKey(ctx); err != nil {
+		return engine.Appended{}, err
+	}
+	start, err := f.advance(ctx)
 	if err != nil {
 		return engine.Appended{}, err
 	}
-	added := fmt.Sprintf("from %s where rowid >= %d", f.table, start)
-	found, err := f.numbers(ctx, "select 1 "+added+" limit 1")
+	isNew, err := f.note(ctx, start)
+	if err != nil {
+		return engine.Appended{}, err
+	}
+	added := "from " + f.table + " where " + isNew
+	found, err := f.exists(ctx, added)
 	if err != nil {
 		return engine.Appended{}, err
 	}
 	text, err := json.Marshal(f.now)
-	return engine.Appended{SQL: "(select * " + added + ")", Empty: len(found) == 0, Position: string(text)}, err
+	return engine.Appended{SQL: "(select * " + added + ")", Empty: !found, Position: string(text)}, err
 }
 
 // advance completes the present position, and returns the rowid at which the new rows start.
-func (f *follower) advance(ctx context.Context, skipChanges bool) (start uint64, err error) {
+func (f *follower) advance(ctx context.Context) (start uint64, err error) {
 	size, err := f.numbers(ctx, "select count(*), "+probeSQL+" from "+f.table)
 	if err != nil {
 		return 0, err
@@ -83,15 +97,17 @@ func (f *follower) advance(ctx context.Context, skipChanges bool) (start uint64,
 		return 0, err
 	}
 	intact, err := f.sum(ctx, start)
-	switch {
+	switch f.changed = !intact; {
 	case err != nil:
 	case intact && f.now.Rows == f.last.Rows && f.sameHashes():
 		f.now.Tail = f.last.Tail
 		return start, nil
-	case !intact && !skipChanges:
+	case !intact && !f.from.SkipChanges:
 		err = engine.ErrRewritten
-	case !intact:
-		start, err = f.findEnd(ctx, start)
+	case !intact && !f.byKey():
+		if start, err = f.findEnd(ctx, start); err == nil && f.moves {
+			err = f.checkUnmoved(ctx, start)
+		}
 	}
 	if err != nil {
 		return 0, err
@@ -172,6 +188,12 @@ func (f *follower) rowHash(columns []graph.Field) string {
 // print is the select list of a rowPrint.
 func (f *follower) print(columns []graph.Field) string {
 	return f.rowHash(columns) + " as whole, " + f.rowHash(columns[:1]) + " as lead"
+}
+
+// exists reports whether a query that starts with FROM has a row.
+func (f *follower) exists(ctx context.Context, query string) (bool, error) {
+	found, err := f.numbers(ctx, "select 1 "+query+" limit 1")
+	return len(found) > 0, err
 }
 
 // numbers runs a query whose cells are all whole numbers of up to 64 bits.

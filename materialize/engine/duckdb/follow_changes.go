@@ -46,11 +46,19 @@ func (f *follower) findEnd(ctx context.Context, limit uint64) (end uint64, err e
 // tells rows apart, they are those rows, updated.
 func (f *follower) passUpdated(ctx context.Context, earlier string, end uint64, lost []rowPrint) (uint64, error) {
 	updated, err := f.numbers(ctx, fmt.Sprintf("select lead, count(*), max(r) + 1 from %s where r >= %d and lead in (%s) group by lead", earlier, end, hashList(lost, 1)))
+	if err != nil {
+		return 0, err
+	}
+	from := end
 	for _, row := range updated {
 		if row[1] > 1 || occurrences(f.last.Tail, 1, row[0]) > 1 {
 			return 0, engine.ErrBlurred
 		}
 		end = max(end, row[2])
+	}
+	passed, err := f.numbers(ctx, fmt.Sprintf("select count(*) from %s where r >= %d and r < %d", earlier, from, end))
+	if err == nil && int(passed[0][0]) != len(updated) {
+		err = engine.ErrBlurred // the others may be new
 	}
 	return end, err
 }

@@ -18,6 +18,7 @@ type followed struct {
 	*testing.T
 	conn     engine.Conn
 	position string
+	keys     []string
 }
 
 func follow(t *testing.T, create string) *followed {
@@ -43,7 +44,12 @@ func (f *followed) run(script string) string {
 
 // next returns the count and the range of the new rows' ids.
 func (f *followed) next(skip bool) (string, error) {
-	added, err := f.conn.Appended(f.Context(), engine.Following{Table: graph.Relation{Database: "d", Schema: "main", Name: "t"}, Position: f.position, SkipChanges: skip})
+	added, err := f.conn.Appended(f.Context(), engine.Following{
+		Table: graph.Relation{Database: "d", Schema: "main", Name: "t"}, Position: f.position, SkipChanges: skip, Keys: f.keys,
+		Notes: func() (graph.Relation, error) {
+			return graph.Relation{Database: "d", Schema: "main", Name: "notes"}, nil
+		},
+	})
 	if err != nil {
 		return "", err
 	}
@@ -107,6 +113,37 @@ func TestAppendedRefusesToGuess(t *testing.T) {
 		f.run(change)
 		if got, err := f.next(true); !errors.Is(err, engine.ErrBlurred) {
 			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestAppendedKnowsReplacedRowsByKey(t *testing.T) {
+	t.Parallel()
+	f := follow(t, "create table t as select 0 as v, i as id from range(3) r(i)")
+	f.keys = []string{"id"}
+	f.expect(false, "[[3 0 2]]")
+	f.run("insert into t values (0, 3)")
+	f.expect(false, "[[1 3 3]]")
+	f.run("delete from t where id in (0, 2, 3); insert into t values (0, 4), (0, 3), (1, 2), (0, 5), (1, 0)")
+	f.expect(true, "[[2 4 5]]")
+	f.expect(true, "none")
+}
+
+func TestAppendedNoticesMovedRows(t *testing.T) {
+	t.Parallel()
+	for create, change := range map[string]string{
+		"create table t (id int, v int[] default [0])":           "update t set v = [1] where id = 5",
+		"create table t (id int, v int unique)":                  "update t set v = 1 where id = 5",
+		"create table t (id int, v int default 0)":               "delete from t where id in (297, 298, 299, 300); insert into t values (301, 0), (299, 1)",
+		"create table t (id int, v int[] default [0], more int)": "delete from t where id in (298, 299, 300); insert into t (id) values (301), (300)",
+	} {
+		f := follow(t, create+"; insert into t (id) from range(300)")
+		f.expect(true, "[[300 0 299]]")
+		f.run("delete from t where id = 7; insert into t (id) values (300)")
+		f.expect(true, "[[1 300 300]]")
+		f.run(change)
+		if got, err := f.next(true); !errors.Is(err, engine.ErrBlurred) {
+			t.Errorf("%s: got %s, %v", create, got, err)
 		}
 	}
 }
