@@ -57,14 +57,19 @@ test-trino: $(TRINO_HOME)/opt/trino-server
 	trap '.ci/trino stop' EXIT INT TERM; .ci/trino start && go test -tags trino -count=1 -p 1 -parallel 4 -timeout 30m -run '^TestTrino' ./cmd/xform ./compiler/sparksql
 
 # Checks the results that the tests of Spark SQL expect against Spark itself.
-test-spark: $(XFORM_SPARK_PYTHON)
+test-spark: $(XFORM_SPARK_PYTHON) $(XFORM_TEST_PYTHON)
 	$(XFORM_SPARK_PYTHON) compiler/sparksql/testdata/record.py
+	cd cmd/xform/testdata/dataframes && $(XFORM_SPARK_PYTHON) rows.py | diff expected.txt -
+	go test -tags python -run '^TestPythonDataFrames' ./cmd/xform
 
 # The tests that drive the site in Chromium, which must be on PATH, have the build tag "browser".
 test-site:
 	go test -tags browser -run '^TestBrowser' ./cmd/xform
 
-lint: $(GOLANGCI_LINT) $(TSC)
+lint: $(GOLANGCI_LINT) $(TSC) $(XFORM_TEST_PYTHON)
+	$(XFORM_TEST_PYTHON) -m ruff check
+	$(XFORM_TEST_PYTHON) -m ruff format --check templates/python sample_python/*.py sample_python/models
+	$(XFORM_TEST_PYTHON) -m mypy
 	$(TSC) --checkJs --project templates/site
 	$(GOLANGCI_LINT) run
 

@@ -11,10 +11,7 @@ import (
 )
 
 // query is SQL that a worker sends, in the engine's dialect.
-type query struct {
-	SQL  string
-	Path string // for save
-}
+type query struct{ SQL string }
 
 // NeedData returns an error unless rows can pass between the scope's database and Python.
 func (p *Pool) NeedData(ctx context.Context, scope *graph.Scope, pos diag.Pos, name string) error {
@@ -37,7 +34,7 @@ func DataServices(scope *graph.Scope) map[string]Service {
 			return scope.Session.Describe(ctx, diag.Plain(q.SQL))
 		}),
 		"save": Serve(func(ctx context.Context, q query) (any, error) {
-			_, err := scope.Host.Run(ctx, diag.Plain("copy (\n"+q.SQL+"\n) to "+sqlscan.QuoteString(q.Path)+" (format parquet, compression uncompressed)"))
+			_, err := scope.Host.Run(ctx, diag.Plain(q.SQL))
 			return nil, err
 		}),
 		"zone": Serve(func(ctx context.Context, _ struct{}) (any, error) {

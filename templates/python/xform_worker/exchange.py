@@ -15,6 +15,9 @@ Fields = Sequence[tuple[str, str]]
 # Parquet rounds these or cannot hold them, so they cross as text.
 INEXACT = re.compile(r"\b(U?HUGEINT|INTERVAL|TIME WITH TIME ZONE)\b")
 
+# A file that is read once is not worth compressing or indexing, but delta encoding costs less than it saves.
+PASSING_FILE = "format parquet, parquet_version v2, compression uncompressed, dictionary_size_limit 1000, write_bloom_filter false"
+
 
 def quote_name(name: str) -> str:
     """Returns a name as the engine's SQL."""
@@ -26,8 +29,9 @@ def quote_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _stored(fields: Fields) -> str:
-    return ", ".join(f"cast(#{i + 1} as varchar) as c{i}" if INEXACT.search(kind) else f"#{i + 1} as c{i}" for i, (_, kind) in enumerate(fields))
+def _copy(fields: Fields, rows: str, path: str) -> str:
+    columns = (f"cast(#{i + 1} as varchar) as c{i}" if INEXACT.search(kind) else f"#{i + 1} as c{i}" for i, (_, kind) in enumerate(fields))
+    return f"copy (select {', '.join(columns)} from {rows}) to {quote_text(path)} ({PASSING_FILE})"
 
 
 def _restored(fields: Fields, path: str) -> str:
@@ -56,7 +60,7 @@ class Exchange:
     def fetch(self, query: str) -> str:
         """Has xform run a query, and returns one that gives the same rows here."""
         fields, path = self.describe(query), self.job.new_file()
-        self.job.ask("save", sql=f"select {_stored(fields)} from (\n{query}\n)", path=path)
+        self.job.ask("save", sql=_copy(fields, f"(\n{query}\n)", path))
         if not self._zoned and any("TIME ZONE" in kind for _, kind in fields):
             self.local.execute(f"set global TimeZone = {quote_text(self.job.ask('zone'))}")
             self._zoned = True
@@ -67,7 +71,7 @@ class Exchange:
         relation = frame if isinstance(frame, duckdb.DuckDBPyRelation) else self._relation(frame)
         fields = [(name, str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
         path = self.job.new_file()
-        relation.project(_stored(fields)).to_parquet(path, compression="uncompressed")
+        relation.query("xform_rows", _copy(fields, "xform_rows", path))
         return _restored(fields, path)
 
     def _relation(self, frame: Any) -> duckdb.DuckDBPyRelation:
