@@ -17,7 +17,11 @@ type Recording struct {
 	// Journal is the file for the run's events, or "".
 	Journal   string
 	Retention project.Retention
-	Redact    func(string) string
+	// KeepCounts spares from Retention the row counts that alerts compare with.
+	KeepCounts bool
+	// Earlier is the nodes that a retry leaves as they were.
+	Earlier []history.Node
+	Redact  func(string) string
 }
 
 // recorder follows a run's events. Its methods accept a nil receiver.
@@ -47,6 +51,15 @@ func (c *recorder) begin() {
 		c.journal, _ = history.StartJournal(c.Journal) // a folder that cannot be written is reported with the artifacts
 		c.journal.Add(history.Entry{Began: new(c.Run)})
 	}
+	for _, node := range c.Earlier {
+		node.Earlier, node.Tallies = true, nil // they count once
+		c.note(node)
+	}
+}
+
+func (c *recorder) note(node history.Node) {
+	c.Run.Nodes = append(c.Run.Nodes, node)
+	c.journal.Add(history.Entry{Finished: &node})
 }
 
 func (c *recorder) observe(event Event) {
@@ -58,9 +71,7 @@ func (c *recorder) observe(event Event) {
 		if !c.begun && !Idle([]*graph.Result{event.Finished}) {
 			c.begin()
 		}
-		node := history.Of(event.Finished, c.Redact)
-		c.Run.Nodes = append(c.Run.Nodes, node)
-		c.journal.Add(history.Entry{Finished: &node})
+		c.note(history.Of(event.Finished, c.Redact))
 	}
 }
 
@@ -108,7 +119,11 @@ func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) er
 		return err
 	}
 	defer conn.Compact(ctx, history.Table(database), "")
-	return history.Prune(ctx, conn, database, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs)
+	counts := 0
+	if c.KeepCounts {
+		counts = recentBuilds
+	}
+	return history.Prune(ctx, conn, database, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs, counts)
 }
 
 // Record enters a run that reached no node, because of failure, in the event log.

@@ -2,7 +2,9 @@ package main
 
 import (
 	"path/filepath"
+	"slices"
 
+	"xform/compiler/project"
 	"xform/materialize"
 	"xform/materialize/history"
 	"xform/materialize/ledger"
@@ -25,6 +27,10 @@ func (s *session) run() history.Run {
 
 func (s *session) recording() *materialize.Recording {
 	recording := &materialize.Recording{Run: s.run(), Retention: s.project.Retention, Redact: s.project.Redact}
+	recording.KeepCounts = slices.ContainsFunc(s.project.Alerts, func(alert project.Alert) bool { return alert.RowChange.Set() })
+	if s.supervision != nil {
+		recording.Earlier = slices.Clone(s.supervision.nodes)
+	}
 	if s.args.on("write_json") {
 		recording.Journal = s.journalFile()
 	}

@@ -18,6 +18,7 @@ import (
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/materialize/history"
+	"xform/materialize/ledger"
 )
 
 func scheduleCommand() command {
@@ -56,6 +57,17 @@ func runSchedules(s *session) error {
 		return err
 	}
 	defer unlock()
+	// The default target may also be named, and another scheduler may have done so.
+	if whole, err := s.readProject(false); err != nil {
+		s.report.Fatal(err)
+		s.say("Runs will fail until that is mended.")
+	} else {
+		unlockTarget, err := schedule.Lock(filepath.Join(folder, "target-"+ledger.Hash(whole.Target.Name+"/"+whole.Target.Path)))
+		if err != nil {
+			return err
+		}
+		defer unlockTarget()
+	}
 	h, err := s.newHerald(true, patientDelivery)
 	if err != nil {
 		return err
@@ -107,10 +119,31 @@ func checkScheduled(words []string) error {
 	if c.name == "schedule" || c.name == "docs serve" || slices.Contains(arranged, "--watch") || slices.Contains(arranged, "--continuous") {
 		return diag.Errorf(diag.Pos{}, "this command never ends, so it cannot be scheduled")
 	}
-	if slices.ContainsFunc(arranged, func(word string) bool {
-		return strings.HasPrefix(word, "--retries=") || strings.HasPrefix(word, "--retry-wait=")
-	}) {
+	for _, word := range arranged {
+		if err := checkScheduledFlag(c, word); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkScheduledFlag finds now what would fail every run. word is as arrange spells it.
+func checkScheduledFlag(c *command, word string) (err error) {
+	source, given, hasValue := strings.Cut(word, "=")
+	switch f, _ := findFlag(c.allFlags(), strings.TrimPrefix(source, "--")); {
+	case source == "--retries" || source == "--retry-wait":
 		return diag.Errorf(diag.Pos{}, "a schedule's retries are not set in its command").WithHint("use the keys retries and retry_wait")
+	case source == "--help":
+		return diag.Errorf(diag.Pos{}, "--help runs nothing, so it cannot be scheduled")
+	case source == "--timeout" || source == "--execution-timeout":
+		_, err = parseTimeout(f.name, given)
+	case f != nil && hasValue:
+		_, err = f.convert(source, given)
+	}
+	if err != nil {
+		var all diag.List // a fault in YAML is placed in the flag's value, which names no line of the settings
+		all.Add(err)
+		return &diag.Message{Text: all[0].Text, Hint: all[0].Hint}
 	}
 	return nil
 }
@@ -174,7 +207,7 @@ func (t *timekeeper) run(ctx context.Context, entry *schedule.Entry, due time.Ti
 	t.reportCrash(outcome)
 	t.say("Ended %s: %s.", entry.Name, outcome.Status)
 	t.announce(entry.Name, "schedule "+entry.Name, outcome.Run)
-	return outcome.Status != history.Interrupted || ctx.Err() == nil
+	return outcome.Status != history.Interrupted
 }
 
 // handedDown returns the scheduler's own flags for its runs, whose commands may override them.

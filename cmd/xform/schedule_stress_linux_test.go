@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,7 +52,7 @@ func TestStressSchedule(t *testing.T) {
 		case draw < len(faults) && files%2 == 0:
 			f.write(faults[draw]...)
 		case draw == len(faults):
-			p.killRun()
+			p.signalRun(syscall.SIGKILL) // as the system would for lack of memory
 		default:
 			f.write(sound...)
 		}
@@ -89,18 +88,6 @@ func TestStressSchedule(t *testing.T) {
 	}
 	t.Logf("%d runs, %d retries, %d alerts", len(ended()), strings.Count(output, "trying again"), len(got))
 	f.has(fmt.Sprint(f.query("select n, ids, (from a), (from hungry), (select count(distinct run_id) <= 50 from _xform.event_log) from total")), fmt.Sprintf("[%d|%[1]d|1|3|true]", files))
-}
-
-// killRun kills the scheduler's next child, as the system would for lack of memory.
-func (p *process) killRun() {
-	p.until("a run", func() bool {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p.Process.Pid))
-		return slices.ContainsFunc(lists, func(list string) bool {
-			text, _ := os.ReadFile(list)
-			child, err := strconv.Atoi(strings.TrimSpace(string(text)))
-			return err == nil && syscall.Kill(child, syscall.SIGKILL) == nil
-		})
-	})
 }
 
 // lockOut holds the database until a run has given up waiting for it.

@@ -115,9 +115,9 @@ func (s *session) withTimeout(run func(*session) error) error {
 		if limit == "" || s.supervises() {
 			continue
 		}
-		duration, err := time.ParseDuration(limit)
+		duration, err := parseTimeout(name, limit)
 		if err != nil {
-			return fmt.Errorf("--%s must be a duration such as 90s or 10m, not '%s'", name, limit)
+			return err
 		}
 		timer := time.AfterFunc(duration, func() { cancel(errors.New("stopped by --" + name)) })
 		if name == "timeout" {
@@ -129,6 +129,14 @@ func (s *session) withTimeout(run func(*session) error) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func parseTimeout(flagName, limit string) (time.Duration, error) {
+	duration, err := time.ParseDuration(limit)
+	if err != nil {
+		return 0, fmt.Errorf("--%s must be a duration such as 90s or 10m, not '%s'", flagName, limit)
+	}
+	return duration, nil
 }
 
 func (s *session) configureReport() {

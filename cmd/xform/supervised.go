@@ -63,8 +63,8 @@ func supervised(run func(*session) error) func(*session) error {
 			cancel(materialize.ErrInterrupted)
 		}()
 		err = errors.Join(run(s), s.closeDatabase())
-		if errors.Is(context.Cause(s.ctx), materialize.ErrInterrupted) && err != nil {
-			err = materialize.ErrInterrupted
+		if cause := context.Cause(s.ctx); cause != nil && err != nil && (errors.Is(cause, materialize.ErrInterrupted) || errors.Is(err, context.Canceled)) {
+			err = cause
 		}
 		v.journal.Add(history.Entry{Ended: s.ended(err)})
 		return err
@@ -78,7 +78,7 @@ func (s *session) ended(err error) *history.Run {
 	if err != nil && !errors.Is(err, errFailed) {
 		var messages diag.List
 		messages.Add(err)
-		messages[0].Public = messages[0].Public || !v.readRows
+		messages[0].Public = messages[0].Public || s.beforeRows() || errors.Is(messages[0], context.Cause(s.ctx))
 		run.Fault = history.FaultOf(messages, s.redact)
 		s.recordBroken(messages)
 	}
@@ -87,6 +87,12 @@ func (s *session) ended(err error) *history.Run {
 	}
 	run.Nodes = nil
 	return &run
+}
+
+// beforeRows reports that the command has read no data yet, so that no error can quote any.
+func (s *session) beforeRows() bool {
+	usesRunner := slices.ContainsFunc(s.command.flags, func(f flag) bool { return f.name == "notify" })
+	return !s.supervision.readRows && (usesRunner || s.project == nil || s.program != nil && s.program.Graph == nil)
 }
 
 // recordBroken enters a project that does not compile in its target's event log, if there is one.
@@ -149,13 +155,22 @@ func (s *session) buildSelected(selected []*graph.Node) error {
 	for _, node := range g.Nodes {
 		if last, ran := v.earlier[node.ID]; ran && node.Kind != graph.Operation && (node.Kind != graph.Source || doomed[node]) {
 			v.note(last)
-			v.settled = append(v.settled, &graph.Result{
-				Node: node, Status: last.Status, Message: cmp.Or(last.Message, "OK"), Unchanged: last.Unchanged,
-				Started: last.Started, Rendered: last.Started, Finished: last.Finished, RowsAffected: last.Rows, Failures: last.Failures,
-			})
+			v.settled = append(v.settled, settledResult(node, last))
 		}
 	}
 	return s.buildNodes(nodes, batches)
+}
+
+// settledResult returns what an earlier attempt said of a node.
+func settledResult(node *graph.Node, last history.Node) *graph.Result {
+	result := &graph.Result{
+		Node: node, Status: last.Status, Message: cmp.Or(last.Message, "OK"), Unchanged: last.Unchanged,
+		Started: last.Started, Rendered: last.Started, Finished: last.Finished, RowsAffected: last.Rows, Failures: last.Failures,
+	}
+	if last.Status == graph.Error && !last.HeldBack && last.Where != node.Pos.String() {
+		result.Message = last.Where + ": " + last.Message
+	}
+	return result
 }
 
 // doomed returns the nodes that a lasting failure has stopped, and would stop again.

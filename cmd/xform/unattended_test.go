@@ -260,7 +260,27 @@ func TestRetriesOnlyWhatMayPass(t *testing.T) {
 		}
 	}
 	f.has(output, "Done. PASS=3 WARN=0 ERROR=3 SKIP=1 NO-OP=0 TOTAL=7")
-	f.has(fmt.Sprint(f.query("select (select count(*) from once), (from hungry), (select count(*) from _xform.event_log where name = 'wrong')")), "1|3|2")
+	f.has(fmt.Sprint(f.query("select (select count(*) from once), (from hungry), (select count(distinct started_at) from _xform.event_log where name = 'wrong')")), "1|3|2")
+	f.has(f.start("runs", "last").ends(0), "| error ", "ERROR model wrong")
+}
+
+func TestAlertsNameTheCauseAndNoValue(t *testing.T) {
+	t.Parallel()
+	const value = "{% set v = run_query('select a from ' ~ ref('s')).columns[0][0] if execute else '' %}"
+	f := newFolder(t, "xform.yml", hookSettings, "seeds/s.csv", "a\nPRIVATE\n", "models/kept.sql", "{{ config(materialized='incremental') }} select 1 as n",
+		"models/lost.sql", "from 'lost.csv'", "models/typo.sql", "select nmae from {{ ref('s') }}", "models/spliced.sql", value+"select {{ v }} from {{ ref('s') }}",
+		"models/raised.sql", value+"{% if v %}{{ exceptions.raise_compiler_error(v ~ ': bad') }}{% endif %} select 1")
+	in := f.hooked(always(http.StatusOK))
+	f.start("build", "--select", "kept").ends(0)
+	f.write("models/kept.sql", "{{ config(materialized='incremental') }} select 2 as n")
+	f.start("build", "--notify").ends(1)
+	alert := f.received(in, 1)[0]
+	f.has(alert, "a file is missing", "the logic of … differs", "nmae", "model spliced", "model raised")
+	f.lacks(alert, "PRIVATE")
+
+	f.write("models/b.sql", "{{ config(materialized='table') }} select sum(i) from range(1000000000000) t(i)")
+	f.start("build", "--notify", "--select", "b", "--timeout", "200ms").ends(2)
+	f.has(f.received(in, 2)[1], "stopped by --timeout")
 }
 
 func TestScheduler(t *testing.T) {
@@ -273,6 +293,7 @@ func TestScheduler(t *testing.T) {
 	p := f.start("schedule", "--vars", "{n: 7}")
 	p.await("Ended often: success", 2)
 	f.has(f.start("schedule").ends(2), "another `xform schedule` is running")
+	f.has(f.start("schedule", "--target", "dev").ends(2), "another `xform schedule` is running")
 
 	f.write("xform.yml", "name: [")
 	p.await("Ended often: error", 2)

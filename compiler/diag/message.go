@@ -21,7 +21,12 @@ type Message struct {
 	Cause   error
 	// Public vouches that Text quotes nothing from a row, so that an alert may carry it.
 	Public bool
+	// Gist is what an alert may carry otherwise: words that no row supplied, such as the format of Text.
+	Gist string
 }
+
+// ErrTransient is the Cause of a fault that may pass by itself.
+var ErrTransient = errors.New("a fault that may pass")
 
 // Note is a second place that explains a message, such as the call of a failing macro.
 type Note struct {
@@ -31,12 +36,12 @@ type Note struct {
 
 // Errorf returns an error at pos.
 func Errorf(pos Pos, format string, args ...any) *Message {
-	return &Message{Pos: pos, Text: fmt.Sprintf(format, args...)}
+	return &Message{Pos: pos, Text: fmt.Sprintf(format, args...), Gist: format}
 }
 
 // Warnf returns a warning at pos.
 func Warnf(pos Pos, format string, args ...any) *Message {
-	return &Message{Pos: pos, Text: fmt.Sprintf(format, args...), Warning: true}
+	return &Message{Pos: pos, Text: fmt.Sprintf(format, args...), Gist: format, Warning: true}
 }
 
 // Wrap returns err as a message, placed at pos unless it already has a place.

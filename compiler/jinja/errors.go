@@ -72,7 +72,7 @@ func caughtError(caught any) error {
 
 // explain places err in the user's files and adds the chain of macro calls.
 func (s *state) explain(err error) *diag.Message {
-	message := diag.Message{Text: err.Error(), Cause: err}
+	message := diag.Message{Text: err.Error(), Gist: "an error in a template", Cause: err}
 	var given *diag.Message
 	if errors.As(err, &given) {
 		if given == s.explained {

@@ -24,6 +24,10 @@ type Place struct {
 // Failure is an exception.
 type Failure struct {
 	Text, Hint string
+	// Gist is the part of Text that no row supplied.
+	Gist string
+	// Transient marks a fault of the network, or a lack of memory.
+	Transient bool
 	// Stack holds the calls in the user's files, the innermost first.
 	Stack []Place
 	// Refusal numbers the service's error that became the exception, if one did.
@@ -37,7 +41,10 @@ const maxCallers = 8
 
 // Explain returns a failure as a message at the user's line, or else at fallback.
 func (p *Pool) Explain(failure *Failure, fallback diag.Pos) *diag.Message {
-	message := &diag.Message{Text: failure.Text, Hint: failure.Hint}
+	message := &diag.Message{Text: failure.Text, Hint: failure.Hint, Gist: failure.Gist}
+	if failure.Transient {
+		message.Cause = diag.ErrTransient
+	}
 	if failure.cause != nil {
 		*message = *diag.Wrap(diag.Pos{}, failure.cause)
 	}
@@ -88,7 +95,9 @@ func (p *Pool) explainDeath(ctx context.Context, c *conversation, limit time.Dur
 	default:
 		failure.Text = fmt.Sprintf("Python ended while it ran %s (%s)", c.job.Name, w.python.ProcessState)
 		failure.Hint = "look for a crash in a native library, a call of os._exit or a lack of memory; the interpreter is " + w.python.Path
+		failure.Transient = strings.HasSuffix(failure.Text, "(signal: killed)") // as the system does for lack of memory
 	}
+	failure.Gist = failure.Text
 	return p.Explain(failure, c.job.Pos)
 }
 

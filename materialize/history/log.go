@@ -89,6 +89,9 @@ func eventRows(run *Run) (rows []string) {
 		if node.Unchanged || node.Status == graph.Pass && node.Kind != graph.Source || node.Status == graph.NoOp {
 			continue
 		}
+		if node.Earlier && !node.Status.Failed() {
+			continue
+		}
 		dropped := null
 		if len(node.Tallies) > 0 {
 			dropped = number(&node.Dropped)
@@ -140,8 +143,9 @@ func instant(t time.Time) string {
 	return t.UTC().Format("timestamp '2006-01-02 15:04:05.000000'")
 }
 
-// Prune deletes the runs that started before oldest, and all but the newest keep.
-func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.Time, keep int) error {
+// Prune deletes the runs that started before oldest, and all but the newest keep. It spares each
+// table's last so many row counts, however old.
+func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.Time, keep, counts int) error {
 	table := Table(database).SQL()
 	rows, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
 		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where event_type = '%s') as runs where place > %d or run_started_at < %s",
@@ -149,8 +153,14 @@ func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.T
 	if err != nil {
 		return err
 	}
-	if last, some := rows.Values[0][0].(time.Time); some {
-		_, err = conn.Run(ctx, diag.Plain("delete from "+table+" where run_started_at <= "+instant(last)))
+	last, some := rows.Values[0][0].(time.Time)
+	if !some {
+		return nil
 	}
+	sql := "delete from " + table + " where run_started_at <= " + instant(last)
+	if counts > 0 {
+		sql += " and (table_rows is null or run_id || node_id not in (select run_id || node_id from " + lastCounts(database, counts) + "))"
+	}
+	_, err = conn.Run(ctx, diag.Plain(sql))
 	return err
 }

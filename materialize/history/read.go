@@ -98,10 +98,7 @@ func (e event) asRun() *Run {
 
 // TableRows returns, by node ID and newest first, the row counts of the last few builds.
 func TableRows(ctx context.Context, conn engine.Conn, database string, builds int) (map[string][]int, error) {
-	rows, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(`select node_id, table_rows from (
-		select node_id, table_rows, row_number() over (partition by node_id order by run_started_at desc) as place
-		from %s where table_rows is not null and status in ('%s', '%s')) as builds where place <= %d order by place`,
-		Table(database).SQL(), graph.Success, graph.Warn, builds)))
+	rows, err := conn.Run(ctx, diag.Plain("select node_id, table_rows from "+lastCounts(database, builds)+" order by place"))
 	if err != nil {
 		return nil, err
 	}
@@ -112,4 +109,11 @@ func TableRows(ctx context.Context, conn engine.Conn, database string, builds in
 		counts[id] = append(counts[id], count)
 	}
 	return counts, nil
+}
+
+// lastCounts returns the FROM and WHERE that choose each table's last builds with a row count.
+func lastCounts(database string, builds int) string {
+	return fmt.Sprintf(`(select run_id, node_id, table_rows, row_number() over (partition by node_id order by run_started_at desc) as place
+		from %s where table_rows is not null and status in ('%s', '%s')) as builds where place <= %d`,
+		Table(database).SQL(), graph.Success, graph.Warn, builds)
 }

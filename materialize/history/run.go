@@ -3,10 +3,8 @@
 package history
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -76,6 +74,8 @@ type Node struct {
 	// Method is how a node that builds is materialized, and Reads the IDs of its parents.
 	Method string   `json:"method,omitempty"`
 	Reads  []string `json:"reads,omitempty"`
+	// Earlier marks what a retry left as an earlier attempt had it.
+	Earlier bool `json:"earlier,omitempty"`
 	// HeldBack marks a model whose only fault is that a test did not pass.
 	HeldBack bool `json:"held_back,omitempty"`
 	// Folders is where on this machine its streams find new files.
@@ -151,17 +151,6 @@ func FaultOf(err error, redact func(string) string) Fault {
 		Message: redact(first.Text), Summary: redact(withoutValues(first)), Where: first.Pos.String(),
 		Transient: !slices.ContainsFunc(all, func(m *diag.Message) bool { return !engine.Transient(m) }),
 	}
-}
-
-// withoutValues returns as much of a message as is sure to hold nothing from a row.
-func withoutValues(message *diag.Message) string {
-	line, _, _ := strings.Cut(message.Text, "\n")
-	class := regexp.MustCompile(`^(?:[A-Z][A-Za-z ]{1,24} Error|[A-Z_]{4,40}):`).FindString(line)
-	aboutCode := []string{"Parser Error:", "Binder Error:", "Catalog Error:", "Out of Memory Error:", "SYNTAX_ERROR:", "TYPE_MISMATCH:"}
-	if message.Public || slices.Contains(aboutCode, class) || strings.HasSuffix(class, "_NOT_FOUND:") {
-		return line
-	}
-	return cmp.Or(strings.TrimSuffix(class, ":"), "an error") + " (its text may quote data, so it is left out)"
 }
 
 // End sets the run's time, counts and status from its nodes and its fault.

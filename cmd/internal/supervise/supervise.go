@@ -43,6 +43,7 @@ const (
 	maxWait = 10 * time.Minute
 	// stopGrace is how long a stopped command has to roll back, after which a kill is as safe.
 	stopGrace  = 30 * time.Second
+	signalLag  = 500 * time.Millisecond
 	exitBroken = 2
 )
 
@@ -95,6 +96,12 @@ func (j Job) attempt(ctx context.Context, journal string) Outcome {
 	concluded := false
 	if runs, _ := history.ReadJournal(journal); len(runs) > len(earlier) {
 		run, concluded = &runs[len(runs)-1].Run, runs[len(runs)-1].Running == nil
+	}
+	if concluded && run.Status == history.Interrupted {
+		// A signal to the whole group may reach the command first.
+		if Sleep(ctx, signalLag); ctx.Err() == nil {
+			return broken(run, "a signal stopped xform before its work was done", false)
+		}
 	}
 	switch {
 	case concluded && ended.Exited():

@@ -79,21 +79,35 @@ def describe(error: BaseException) -> dict[str, Any]:
         for frame in reversed(_users_frames(error))
     ]
     text, hint = f"{type(error).__name__}: {error}".removesuffix(": "), ""
+    gist = type(error).__name__
     place = getattr(error, "xform_place", None)
     if isinstance(error, UserError):
-        text, hint, place = str(error), error.hint, error.place or place
+        text, hint, place, gist = str(error), error.hint, error.place or place, "an error in Python"
     elif isinstance(error, SyntaxError) and sources.is_users(error.filename or ""):
         before = (error.text or "")[: max(0, (error.offset or 1) - 1)]
         text = f"{type(error).__name__}: {error.msg}"
         place = {"file": error.filename, "line": error.lineno, "column": len(before.encode())}
     elif package := _missing_package(error):
         text, hint = f"the Python module {package} is not installed", "run: " + install_command(package)
+        gist = text
     if place and not any((entry["file"], entry["line"]) == (place["file"], place["line"]) for entry in stack):
         stack.insert(getattr(error, "xform_depth", 0), place)
     refusal = getattr(error, "xform_refusal", 0)
     if (cause := error.__cause__) and not refusal and not hint:
         text += f"\n  caused by {type(cause).__name__}: {cause}"
-    return {"text": text, "hint": hint, "stack": stack, "refusal": refusal}
+    return {"text": text, "hint": hint, "stack": stack, "refusal": refusal, "gist": gist, "transient": _may_pass(error)}
+
+
+def _may_pass(error: BaseException) -> bool:
+    """Tells a fault of the network or of memory, also where a library has wrapped it in its own."""
+    seen: list[BaseException] = []
+    link: BaseException | None = error
+    while link is not None and link not in seen:
+        if isinstance(link, (ConnectionError, TimeoutError, MemoryError)) or type(link).__name__ in ("gaierror", "OutOfMemoryException"):
+            return True
+        seen.append(link)
+        link = link.__cause__ or link.__context__
+    return False
 
 
 def _missing_package(error: BaseException) -> str:
