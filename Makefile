@@ -111,6 +111,6 @@ $(CURDIR)/.tools/trino-%/opt/trino-server:
 $(SPARK_TOOLS)/python:
 	micromamba create --yes --quiet --prefix "$(@D)/java" --channel conda-forge openjdk=17
 	python3 -m venv --clear "$(@D)/venv"
-	"$(@D)/venv/bin/python" -m pip install --quiet --disable-pip-version-check pyspark==$(PYSPARK_VERSION)
+	"$(@D)/venv/bin/python" -m pip install --quiet --disable-pip-version-check pyspark==$(PYSPARK_VERSION) -c requirements-test.txt pandas pyarrow grpcio grpcio-status zstandard
 	printf '#!/bin/sh\nJAVA_HOME="%s" exec "%s" "$$@"\n' "$(@D)/java/lib/jvm" "$(@D)/venv/bin/python" >"$@"
 	chmod +x "$@"

@@ -213,5 +213,5 @@ def start() -> tuple[Builder, dict[str, Callable[..., Any]]]:
     _correct_columns()
     members = {name: member for name, member in vars(functions).items() if hasattr(member, "unsupported_engines") and name[0] != "_"}
     corrected: dict[str, Any] = {"col": col, "column": col, "lit": functions.lit, "expr": expr, "broadcast": lambda frame: frame}
-    corrected |= {"struct": _struct, "from_json": _from_json, "window": _window, "input_file_name": _input_file_name}
+    corrected.update(struct=_struct, from_json=_from_json, window=_window, input_file_name=_input_file_name)
     return builder, members | corrected
