@@ -70,6 +70,8 @@ type Options struct {
 	Escalate func(event string) bool
 	// Observe receives each event, one at a time.
 	Observe func(Event)
+	// Gauges, if set, learns how far each running statement has got.
+	Gauges *Gauges
 }
 
 // Event is something that happened in a run. Exactly one field is set.

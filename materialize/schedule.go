@@ -44,7 +44,7 @@ func (r *Runner) schedule(ctx context.Context, tasks []*task, perform func(conte
 				case t.blockedBy != "":
 					r.skipTask(t, t.blockedBy+" failed")
 				default:
-					t.blockedBy = perform(context.WithValue(ctx, runningKey{}, try), t)
+					t.blockedBy = perform(context.WithValue(r.Gauges.follow(ctx, t), runningKey{}, try), t)
 				}
 				if try.postponed {
 					r.postponed.Store(try.task.node, true)

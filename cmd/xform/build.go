@@ -111,6 +111,7 @@ func (s *session) buildNodes(nodes []*graph.Node, batches map[string][]graph.Bat
 // conclude reports a run's outcome. err is what stopped it as a whole.
 func (s *session) conclude(results []*graph.Result, err error) error {
 	s.report.Problems(s.program.Graph, results)
+	s.report.Verdict(results, s.canRetry())
 	s.report.Totals(results, time.Since(s.invocation.Started))
 	return verdict(results, err)
 }
@@ -140,6 +141,7 @@ func (s *session) runner(nodes []*graph.Node, observe func(materialize.Event)) (
 		FullRefresh: a.on("full_refresh"), AcceptLogicChange: a.on("accept_logic_change"), Empty: a.on("empty"),
 		Force: a.on("force"), Environment: s.environment(), SealFile: s.sealFile(), FileCache: s.fileCache(), Root: s.project.Dir,
 		FailFast: a.on("fail_fast"), StoreFailures: a.on("store_failures"), Escalate: s.escalates, Observe: s.watching(observe),
+		Gauges: s.report.Follow(nodes),
 	}), nil
 }
 

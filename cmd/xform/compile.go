@@ -23,10 +23,16 @@ func outputFlag() flag {
 func compileCommand() command {
 	return command{
 		name: "compile", summary: "write each node's SQL to target/compiled", argument: folderArgument, example: "xform compile --select orders",
-		flags: selectionFlags(fullRefreshFlag(), emptyFlag(), inlineFlag(), outputFlag(), flag{name: "json", usage: "Dataform: print the compiled graph"}),
+		flags: selectionFlags(append(watchFlags(), fullRefreshFlag(), emptyFlag(), inlineFlag(), outputFlag(),
+			flag{name: "json", usage: "Dataform: print the compiled graph"}, flag{name: "dot", usage: "Dataform: print the graph for Graphviz"})...),
 		run: func(s *session) error {
-			if s.args.on("json") {
+			switch {
+			case s.args.on("json") && s.args.on("dot"):
+				return errors.New("choose one of --json and --dot")
+			case s.args.on("json"):
 				return s.printDataformGraph()
+			case s.args.on("dot"):
+				return s.printDiagram(report.DOT, graph.Source, graph.Model, graph.Test)
 			}
 			nodes, err := s.selectOrInline(graph.Model, graph.Snapshot, graph.Test, graph.Analysis, graph.Seed, graph.Operation)
 			if err != nil {

@@ -46,6 +46,7 @@ func commands() []command {
 		cloneCommand(), diffCommand(), ciCommand(),
 		catalogCommand(), serveCommand(), depsCommand(), cleanCommand(), debugCommand(), initCommand(),
 		checkCommand(), lineageCommand(), importCommand(), scheduleCommand(), runsCommand(),
+		graphCommand(), schemaCommand(), completionCommand(),
 	}
 }
 
@@ -72,6 +73,10 @@ func run(arguments []string) int {
 		cancel(materialize.ErrInterrupted)
 	}()
 
+	if len(arguments) == 3 && arguments[1] == completeWord {
+		printCompletions(ctx, arguments[2])
+		return 0
+	}
 	code, all := 0, commands()
 	app := newApp(all, func(c command, parsed *cli.Context) { code = execute(ctx, c, parsed) })
 	arguments, err := arrange(all, arguments)
@@ -89,6 +94,7 @@ func newApp(all []command, action func(command, *cli.Context)) *cli.App {
 	usageError := func(_ *cli.Context, err error, _ bool) error { return err }
 	app := &cli.App{
 		Name: "xform", Usage: "build and test SQL models", Version: version + " (DuckDB " + duckdb.Version() + ")",
+		Description:               "Example: xform init shop && cd shop && xform build\n\n`xform COMMAND --help` lists a command's flags.",
 		DisableSliceFlagSeparator: true, OnUsageError: usageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
 	for _, c := range all {
@@ -105,9 +111,12 @@ func newApp(all []command, action func(command, *cli.Context)) *cli.App {
 		case group == "":
 			app.Commands = append(app.Commands, parsed)
 		case parent == nil:
-			app.Commands = append(app.Commands, &cli.Command{Name: group, Usage: name + ": " + c.summary, Subcommands: []*cli.Command{parsed}})
+			app.Commands = append(app.Commands, &cli.Command{
+				Name: group, Usage: name + ": " + c.summary, Description: parsed.Description, HideHelpCommand: true, Subcommands: []*cli.Command{parsed},
+			})
 		default:
 			parent.Usage, parent.Subcommands = parent.Usage+"; "+name+": "+c.summary, append(parent.Subcommands, parsed)
+			parent.Description += "\n" + parsed.Description
 		}
 	}
 	return app

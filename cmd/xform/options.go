@@ -20,6 +20,7 @@ func commonFlags() []flag {
 		{name: "quiet", aliases: []string{"q"}, env: true, usage: "show only errors and what was asked for"},
 		{name: "debug", aliases: []string{"d"}, env: true, usage: "show templates' debug messages"},
 		{name: "write-json", env: true, standard: true, usage: "write artifacts; --no-write-json writes none"},
+		{name: "progress", standard: true, usage: "show live progress on a terminal; --no-progress prints plain lines"},
 		{name: "use-colors", env: true},
 		{name: "print", env: true, standard: true},
 		{name: "indirect-selection", kind: text, env: true, choices: []string{"eager", "cautious", "buildable", "empty"}, standard: "eager", usage: "which tests come with a selected node, by `mode`"},
@@ -77,7 +78,7 @@ func storeFailuresFlag() flag {
 
 // runFlags are those of the commands that build or test.
 func runFlags(more ...flag) []flag {
-	return selectionFlags(append(slices.Concat(more, unattendedFlags()),
+	return selectionFlags(append(slices.Concat(more, watchFlags(), unattendedFlags()),
 		acceptAlertsFlag(),
 		flag{name: "force", usage: "run what is provably unchanged too"},
 		flag{name: "why", usage: "say why each node ran"})...)

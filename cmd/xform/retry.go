@@ -78,7 +78,7 @@ func (s *session) adopt(past *manifest.PastRun) error {
 	}
 	for key, setting := range past.Args.All() {
 		key := value.Str(key)
-		if s.given[key] || strings.HasPrefix(key, "log_") || slices.Contains([]string{"project_dir", "quiet", "use_colors", "debug", "supervised", "schedule_name", "continuous"}, key) {
+		if s.given[key] || strings.HasPrefix(key, "log_") || slices.Contains([]string{"project_dir", "quiet", "use_colors", "debug", "supervised", "schedule_name", "continuous", "watch", "watch_memory", "progress"}, key) {
 			continue
 		}
 		if slices.Contains(past.Masked, key) && key != "invocation_command" {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"xform/cmd/internal/report"
 	"xform/compiler"
@@ -52,8 +51,8 @@ func execute(ctx context.Context, c command, parsed *cli.Context) int {
 	err := s.readFlags(parsed)
 	s.invocation = project.Invocation{ID: uuid.NewString(), Started: time.Now(), Args: s.args.Dict}
 	s.become(c)
-	s.report = report.New(report.Options{Out: os.Stdout, Err: os.Stderr, Invocation: s.invocation.ID})
-	defer s.report.Flush()
+	s.report = s.newReporter()
+	defer s.report.Close()
 	s.configureReport()
 	if err == nil {
 		err = s.withTimeout(s.work())
@@ -148,7 +147,7 @@ func (s *session) configureReport() {
 	} else if s.args.on("quiet") {
 		r.Level = max(r.Level, report.Error)
 	}
-	r.Color = s.args.on("use_colors") || !s.given["use_colors"] && os.Getenv("NO_COLOR") == "" && term.IsTerminal(int(os.Stdout.Fd()))
+	r.Color = s.args.on("use_colors") || !s.given["use_colors"] && os.Getenv("NO_COLOR") == "" && isCapableTerminal()
 	r.Why = s.args.on("why")
 	r.Silenced = func(event string) bool { return s.warningListed(event, "silence") }
 }

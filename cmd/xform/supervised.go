@@ -136,7 +136,7 @@ func (v *supervision) note(node history.Node) {
 func (s *session) buildSelected(selected []*graph.Node) error {
 	v, g := s.supervision, s.program.Graph
 	if v == nil || len(v.earlier) == 0 {
-		return s.buildNodes(selected, nil)
+		return s.buildChanged(selected)
 	}
 	again, batches, doomed := map[string]bool{}, map[string][]graph.Batch{}, v.doomed(g)
 	for _, node := range selected {

@@ -37,6 +37,8 @@ func (s *session) work() func(*session) error {
 	switch {
 	case s.given[supervise.Flag]:
 		return supervised(s.command.run)
+	case s.args.on("watch"):
+		return watchSaves
 	case s.args.on("continuous"):
 		return buildContinuously
 	case s.supervises():
@@ -47,7 +49,7 @@ func (s *session) work() func(*session) error {
 
 // supervises reports whether the session leaves its command to other processes.
 func (s *session) supervises() bool {
-	return !s.given[supervise.Flag] && !s.args.on("continuous") && (s.args.on("notify") || s.args.on("retries"))
+	return !s.given[supervise.Flag] && !s.args.on("continuous") && (s.args.on("notify") || s.args.on("retries") || s.args.on("watch"))
 }
 
 // The retries of a delivery. Nobody waits for a scheduler, and an outage that failed a run may

@@ -34,7 +34,7 @@ func (p *Project) load() error {
 	if err != nil {
 		return err
 	}
-	if p.Dir, err = findProject(Absolute(cwd, p.Options.Dir)); err != nil {
+	if p.Dir, err = Find(Absolute(cwd, p.Options.Dir)); err != nil {
 		return err
 	}
 	p.WorkDir = cwd
@@ -70,7 +70,8 @@ func (p *Project) load() error {
 	return r.errs.Err()
 }
 
-func findProject(start string) (string, error) {
+// Find returns the folder of the project at or above start, which is absolute.
+func Find(start string) (string, error) {
 	if info, err := os.Stat(start); err != nil || !info.IsDir() {
 		return "", diag.Errorf(diag.Pos{}, "there is no folder %s", start).WithHint("check --project-dir")
 	}

@@ -1,1 +1,2 @@
+# yaml-language-server: $schema=xform.schema.json
 name: __NAME__

@@ -80,7 +80,10 @@ func (r *Reporter) badge(status graph.Status) string {
 	case graph.RuntimeError, graph.PartialSuccess:
 		word, color = "ERROR", "31"
 	}
-	word = fmt.Sprintf("%-6s", word)
+	return r.paint(color, fmt.Sprintf("%-6s", word))
+}
+
+func (r *Reporter) paint(color, word string) string {
 	if r.Color && !r.JSON {
 		return "\x1b[" + color + "m" + word + "\x1b[0m"
 	}

@@ -12,6 +12,7 @@ import (
 
 // Problems explains each result that failed or warned.
 func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
+	r.endBoard()
 	built := map[string]*graph.Result{}
 	for _, result := range results {
 		built[result.Node.ID] = result
@@ -30,31 +31,35 @@ func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
 		}
 		text := "\n" + r.badge(result.Status) + " " + label(result.Node) + "\n"
 		if result.Err != nil && len(result.Done) == 0 {
-			text += result.Err.Error()
+			text += r.explain(result.Err)
 		} else {
-			text += strings.TrimPrefix(result.Node.Pos.String()+": ", ": ") + result.Message
+			text += strings.TrimPrefix(r.place(result.Node.Pos).String()+": ", ": ")
+			if level == Warn {
+				text += "warning: "
+			}
+			text += result.Message
 		}
 		if sample := result.Sample; sample != nil && len(sample.Values) > 0 {
 			text += "\n" + indent(Table(sample))
 			if result.Node.Kind == graph.Test {
-				text += "\n  hint: " + howToSeeRows(g, result, built)
+				text += "\n  hint: " + howToSeeRows(g, result, built, r.whereFlags())
 			}
 		}
 		r.write(line{level: level, event: event, text: text, node: result.Node})
 	}
 }
 
-func howToSeeRows(g *graph.Graph, test *graph.Result, built map[string]*graph.Result) string {
-	stored := "xform show --limit -1 --inline " + shellWord("from "+shortSQL(test.Node.Relation))
+func howToSeeRows(g *graph.Graph, test *graph.Result, built map[string]*graph.Result, where string) string {
+	stored := "xform show --limit -1 --inline " + shellWord("from "+shortSQL(test.Node.Relation)) + where
 	if test.Stored {
 		return "see all the rows with `" + stored + "`"
 	}
 	for _, parent := range g.Parents(test.Node) {
 		if result := built[parent.ID]; result != nil && result.Status.Failed() {
-			return fmt.Sprintf("to see all the rows, run `xform build --select %s --store-failures`, then `%s`", selectorWord(parent), stored)
+			return fmt.Sprintf("to see all the rows, run `xform build --select %s --store-failures%s`, then `%s`", selectorWord(parent), where, stored)
 		}
 	}
-	return fmt.Sprintf("see all the rows with `xform show --limit -1 --select %s`", selectorWord(test.Node))
+	return fmt.Sprintf("see all the rows with `xform show --limit -1 --select %s%s`", selectorWord(test.Node), where)
 }
 
 // shortSQL names a relation with no more quotes than it needs.
@@ -73,7 +78,7 @@ func selectorWord(node *graph.Node) string {
 // shellWord quotes text if a shell would not pass it on as it is.
 func shellWord(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-/", r)
 	}) {
 		return text
 	}

@@ -50,6 +50,7 @@ func (c *conn) use(ctx context.Context, statement diag.Text, read func(*mapping.
 		if c.link, err = c.db.take(ctx); err != nil {
 			return err
 		}
+		c.link.measure(ctx)
 	}
 	if statement, err = c.withDeltaTables(ctx, statement); err != nil {
 		return err

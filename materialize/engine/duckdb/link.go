@@ -18,6 +18,8 @@ import (
 type link struct {
 	handle mapping.Connection
 	pins   string // the last of the lake's that it has run
+	// measured is set once DuckDB has been asked to keep the progress of its statements.
+	measured bool
 }
 
 func (l *link) close() { mapping.Disconnect(&l.handle) }
@@ -33,7 +35,9 @@ func (l *link) run(ctx context.Context, sql diag.Text, read func(*mapping.Result
 	var result mapping.Result
 	defer mapping.DestroyResult(&result)
 	finish := l.interruptOn(ctx)
+	ended := engine.GaugeIn(ctx).Track(l.progress)
 	state := mapping.Query(l.handle, sql.Body, &result)
+	ended()
 	finish()
 	if state == mapping.StateSuccess {
 		read(&result)
