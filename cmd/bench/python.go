@@ -54,7 +54,8 @@ func smallPythonModels(sizes) *project {
 	names := p.orderSeeds(chains, 1000)
 	for i := range models {
 		names = append(names, fmt.Sprint("step_", i))
-		p.files["models/"+names[chains+i]+".py"] = fmt.Sprintf(pandasModel, names[i], i)
+		p.leaf = "models/" + names[chains+i] + ".py"
+		p.files[p.leaf] = fmt.Sprintf(pandasModel, names[i], i)
 	}
 	return p
 }
