@@ -81,11 +81,30 @@ bench: build
 stress:
 	XFORM_STRESS=1 go test -count=1 -timeout 60m -run Stress ./cmd/xform
 
+.PHONY: dist test-install
+PREFIX ?= $(HOME)/.local
+# A release holds no path of this machine, and no debugging symbols.
+RELEASE := go build -trimpath -ldflags='-s -w'
+
 install:
-	go install ./cmd/xform
+	$(RELEASE) -o "$(DESTDIR)$(PREFIX)/bin/xform" ./cmd/xform
+	@folder=$$(cd "$(DESTDIR)$(PREFIX)/bin" && pwd); found=$$(command -v xform); \
+	echo "Installed $$folder/xform"; \
+	if [ -z "$$found" ] || [ ! "$$found" -ef "$$folder/xform" ]; then \
+	  echo "That folder is not on your PATH$${found:+ before $$found}. In your shell's start-up file, add:"; \
+	  echo "  export PATH=\"$$folder:\$$PATH\""; \
+	fi
+
+dist:
+	rm -rf dist
+	$(RELEASE) -o dist/xform ./cmd/xform
+	go run ./cmd/dist dist/xform dist
+
+test-install: dist
+	.ci/test-install dist
 
 clean:
-	rm -rf bin .tools .bench sample_project/target sample_project/logs
+	rm -rf bin dist .tools .bench sample_project/target sample_project/logs
 
 .tools/golangci-lint-%/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
