@@ -59,7 +59,7 @@ func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record)
 	}
 	// A view of another file would fail whenever that is not attached, so its rows are copied.
 	copied := graph.Node{ID: b.node.ID, Kind: graph.Model, Name: b.node.Name, Pos: b.node.Pos, Relation: b.node.Relation, Config: graph.Config{Materialized: graph.Table}}
-	copied.Config.Properties = b.node.Config.Properties
+	copied.Config.Properties, copied.Config.InvokerRights = b.node.Config.Properties, b.node.Config.InvokerRights
 	if original.IsView && there.Read.Key().Database == b.node.Relation.Key().Database {
 		copied.Config.Materialized = graph.View
 	}

@@ -8,7 +8,8 @@ import (
 	"xform/compiler"
 )
 
-// reviewOnCluster runs a review's trial in scratch schemas, and drops them however it ends.
+// reviewOnCluster runs a review's trial in scratch schemas, and drops them however it ends. The
+// project keeps its own target, by which templates resolve names.
 func (s *session) reviewOnCluster(r *review.Review, base *compiler.Program, folder string) (err error) {
 	deferral := production.Unchanged(sourcesOf(r))
 	if r.Production != "" {
@@ -18,7 +19,6 @@ func (s *session) reviewOnCluster(r *review.Review, base *compiler.Program, fold
 	}
 	s.earlier.deferral = deferral
 	schemas := production.MoveToScratch(s.project.Target, r.Graph, deferral)
-	s.project.Target = schemas.Target
 	runner, err := s.runner(nil, s.report.Observe)
 	if err != nil {
 		return err

@@ -52,9 +52,14 @@ func MoveToScratch(own project.Target, g *graph.Graph, deferral *materialize.Def
 		Name:      fmt.Sprintf("xform_ci_%010d_%s", time.Now().Unix(), strings.ToLower(rand.Text()[:8])),
 		Databases: []string{strings.ToLower(own.Database)},
 	}
-	fillers := state.Fillers(g)
+	fillers, quarantines := state.Fillers(g), map[graph.Relation]bool{}
 	for _, node := range g.Nodes {
-		if node.Kind == graph.Source && fillers[node] == nil {
+		if quarantine, kept := node.Quarantine(); kept {
+			quarantines[quarantine.Key()] = true
+		}
+	}
+	for _, node := range g.Nodes {
+		if node.Kind == graph.Source && fillers[node] == nil && !quarantines[node.Relation.Key()] {
 			if there, known := deferral.Relations[node.ID]; known {
 				node.Relation = there.Stored
 			}
