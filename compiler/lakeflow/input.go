@@ -10,6 +10,7 @@ import (
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sparksql"
+	"xform/compiler/sqlscan"
 )
 
 // The options that SQL spells as clauses.
@@ -112,9 +113,28 @@ func (f *Frontend) files(read Read, format string, o options) (files *graph.File
 	if files.Schema, err = f.fields(o.take("schema"), read.Pos); err != nil {
 		return nil, err
 	}
-	files.Hints, err = f.fields(o.take("schemahints"), read.Pos)
+	files.Hints, err = f.fields(quotePaths(o.take("schemahints")), read.Pos)
 	return files, err
 }
+
+// quotePaths makes one name of each path to a nested field, such as user.born.
+func quotePaths(hints string) string {
+	var out strings.Builder
+	tokens, copied := slices.Collect(sqlscan.SparkTokens(hints)), 0
+	for at := 0; at < len(tokens); at++ {
+		first, path := tokens[at], tokens[at].Value()
+		for ; first.IsName() && at+2 < len(tokens) && tokens[at+1].Is(".") && tokens[at+2].IsName(); at += 2 {
+			path += "." + tokens[at+2].Value()
+		}
+		if tokens[at].Start > first.Start {
+			out.WriteString(hints[copied:first.Start] + backticked(path))
+			copied = tokens[at].End()
+		}
+	}
+	return out.String() + hints[copied:]
+}
+
+func backticked(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 func (f *Frontend) fields(schema string, pos diag.Pos) ([]graph.Field, error) {
 	if strings.TrimSpace(schema) == "" {

@@ -22,7 +22,7 @@ func (f *Frontend) addCopies() {
 		}
 		name, quoted := slices.Clone(d.Name), make([]string, len(d.Name))
 		for i, part := range name {
-			quoted[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
+			quoted[i] = backticked(part)
 		}
 		name[len(name)-1] += copySuffix
 		code := "SELECT * FROM " + strings.Join(quoted, ".")

@@ -46,8 +46,11 @@ func (o *options) settle(kept, found, partitions []field) ([]field, error) {
 	for _, hint := range o.hints {
 		if hinted, ok := withHint(columns, hint.name, hint.dataType); ok {
 			columns = hinted
-		} else {
+		} else if outer, _, nested := strings.Cut(hint.name, "."); !nested || o.format == csvFormat {
 			add([]field{hint})
+		} else if at := find(columns, outer); at >= 0 { // or else it waits for that column
+			return nil, diag.Errorf(o.pos, "the hint for %s fits nothing in %s, whose type is %s", hint.name, outer, columns[at].sql).
+				WithHint("give the whole type of %s, or set inferColumnTypes to true", outer)
 		}
 	}
 	if len(o.declared) > 0 {
@@ -70,18 +73,34 @@ func withHint(fields []field, name string, t *dataType) ([]field, bool) {
 	at := find(fields, name)
 	if at < 0 {
 		outer, inner, _ := strings.Cut(name, ".")
-		if at = find(fields, outer); at < 0 || fields[at].base != "STRUCT" {
+		if at = find(fields, outer); at < 0 {
 			return nil, false
 		}
-		members, ok := withHint(fields[at].fields, inner, t)
-		if name = fields[at].name; !ok {
-			members = append(slices.Clone(fields[at].fields), field{inner, t})
+		if t = fields[at].hinted(inner, t); t == nil {
+			return nil, false
 		}
-		t = structOf(members)
 	}
 	fields = slices.Clone(fields)
 	fields[at].dataType = t
 	return fields, true
+}
+
+// hinted returns a struct or a list with another type at a path inside it, or nil if there is no
+// such place. A list's step is "element".
+func (t *dataType) hinted(path string, hint *dataType) *dataType {
+	switch t.base {
+	case "STRUCT":
+		if members, ok := withHint(t.fields, path, hint); ok {
+			return structOf(members)
+		} else if !strings.Contains(path, ".") {
+			return structOf(append(slices.Clone(t.fields), field{path, hint}))
+		}
+	case "LIST":
+		if elements, ok := withHint([]field{{"element", t.element}}, path, hint); ok {
+			return listOf(elements[0].dataType)
+		}
+	}
+	return nil
 }
 
 // partitionColumns infers the columns that the files' folders name.
