@@ -17,5 +17,8 @@ func (r *Runner) openFeed(_ context.Context, _ *graph.Scope, input graph.Input) 
 	if input = asDeltaInput(input); input.Delta != nil {
 		return r.openDeltaFeed(input)
 	}
-	return nil, diag.Errorf(input.Pos, "this kind of input cannot be streamed")
+	if input.EventLog {
+		return nil, diag.Errorf(input.Pos, "the event log cannot be streamed").WithHint("read it without STREAM, in a materialized view")
+	}
+	return nil, diag.Errorf(input.Pos, "%s cannot be streamed: it stands for files", input.Node.Name).WithHint("stream their folder with read_files")
 }
