@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -227,17 +225,10 @@ func (b *flowBatch) explain(err error) error {
 // saveProgress stores the batch's items, and returns the flow's progress in all its inputs.
 func (b *flowBatch) saveProgress(ctx context.Context) (all []ledger.Input, _ error) {
 	for _, in := range b.inputs {
-		if all = append(all, in.progress); len(in.items) == 0 {
-			continue
-		}
-		// One row for a batch's names is far cheaper to write and to read than one for each.
-		var names []byte
-		for _, name := range in.items {
-			names = append(strconv.AppendQuote(names, name), '\n')
-		}
-		if _, err := b.appendSide(ctx, in.sideKey("items"), diag.Plain("select "+sqlscan.QuoteString(string(names))+" as names")); err != nil {
+		if err := in.saveItems(ctx); err != nil {
 			return nil, err
 		}
+		all = append(all, in.progress)
 	}
 	for _, old := range b.earlier {
 		if old.Retired = true; !b.hasInput(old) {
@@ -252,28 +243,3 @@ func (in *streamedInput) Position() string { return in.progress.Position }
 
 // SetPosition implements feed.Progress.
 func (in *streamedInput) SetPosition(text string) { in.progress.Position = text }
-
-// AddItems implements feed.Progress.
-func (in *streamedInput) AddItems(names []string) { in.items = append(in.items, names...) }
-
-// Items implements feed.Progress.
-func (in *streamedInput) Items(ctx context.Context) ([]string, error) {
-	b, key, names := in.of, in.sideKey("items"), slices.Clone(in.items)
-	if !slices.Contains(b.state.Sides, key) {
-		return names, nil
-	}
-	rows, err := b.conn.Run(ctx, diag.Plain("select names from "+ledger.SideTable(b.node.Relation, key).SQL()))
-	if err != nil {
-		return nil, err
-	}
-	for _, row := range rows.Values {
-		for line := range strings.Lines(graph.CellText(row[0], "")) {
-			name, err := strconv.Unquote(strings.TrimSuffix(line, "\n"))
-			if err != nil {
-				return nil, b.needsRefresh(in.Pos, "the ledger's list of what the flow %s has read is damaged", b.flow.Name)
-			}
-			names = append(names, name)
-		}
-	}
-	return names, nil
-}

@@ -65,6 +65,24 @@ func newest(items []string) string {
 	return times[samples-1-watchedFiles*samples/len(items)]
 }
 
+// indexItems returns the newest item of each name, and all the items of names that have several.
+func indexItems(items []string) (read map[string]string, versions map[string]bool) {
+	read, versions = make(map[string]string, len(items)), map[string]bool{}
+	for _, item := range items {
+		_, name := splitItem(item)
+		read[name] = item
+	}
+	if len(read) == len(items) {
+		return read, versions
+	}
+	for _, item := range items {
+		if _, name := splitItem(item); read[name] != item {
+			versions[read[name]], versions[item], read[name] = true, true, max(item, read[name])
+		}
+	}
+	return read, versions
+}
+
 // findNew lists the files that progress lacks, and warns of those that changed after they were read.
 func (s *Source) findNew(ctx context.Context, progress feed.Progress) error {
 	var root string
@@ -76,15 +94,8 @@ func (s *Source) findNew(ctx context.Context, progress feed.Progress) error {
 		listing <- err
 	}()
 	items, err := progress.Items(ctx)
-	read, watchedFrom := make(map[string]string, len(items)), newest(items)
-	versions := map[string]bool{}
-	for _, item := range items {
-		_, name := splitItem(item)
-		if earlier, again := read[name]; again {
-			versions[earlier], versions[item], item = true, true, max(item, earlier)
-		}
-		read[name] = item
-	}
+	read, versions := indexItems(items)
+	watchedFrom := newest(items)
 	if err := cmp.Or(<-listing, err); err != nil {
 		return err
 	}

@@ -42,6 +42,8 @@ type Input struct {
 	Name     string `json:"name"`  // a node's ID, or a path from the project
 	Place    string `json:"place"` // a relation, or an absolute path
 	Position string `json:"position,omitempty"`
+	// Recent counts the items that have not been moved to the table of settled ones.
+	Recent int `json:"recent,omitempty"`
 	// Generation is that of the streaming table read.
 	Generation string `json:"generation,omitempty"`
 	// Retired marks an input that the flow no longer read at its last build.
