@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,6 +34,7 @@ type intents struct {
 	expected   []graph.Relation
 	// skew is how far the engine's clock is ahead, by which rows from all machines are ordered.
 	skew time.Duration
+	read map[string]int // the last sequence that was there, by database
 
 	notices   map[string]func(context.Context, engine.Conn) error // by database; each writes once
 	noticed   map[string]int                                      // the sequence of each
@@ -43,7 +45,7 @@ type intents struct {
 func newIntents() *intents {
 	return &intents{
 		notices: map[string]func(context.Context, engine.Conn) error{}, noticed: map[string]int{},
-		unsettled: map[graph.Relation]Record{}, confirmed: map[graph.Relation]Record{},
+		unsettled: map[graph.Relation]Record{}, confirmed: map[graph.Relation]Record{}, read: map[string]int{},
 	}
 }
 
@@ -66,12 +68,16 @@ func (l *Ledger) intend(ctx context.Context, conn engine.Conn, record Record) er
 	if err != nil {
 		return err
 	}
-	if len(last.Beside)+len(beside) > 0 && (record.Stream != nil || record.Quarantine) {
+	if len(last.Beside)+len(beside) > 0 && record.Stream != nil {
 		record.Beside = map[string]string{}
 		maps.Copy(record.Beside, last.Beside)
 		for side, receipt := range beside {
 			record.Beside[side.Key().String()] = receipt
 		}
+	}
+	if record.sequence = 0; receipt == "" && record.details() != "{}" {
+		// Nothing is published, so no guard shows that another run has not gone further meanwhile.
+		record.sequence = max(last.sequence, l.intents.read[key.Database]) + 1
 	}
 	if l.unsettle(record); receipt == "" || record.details() == last.details() {
 		return nil
@@ -93,7 +99,8 @@ func (l *Ledger) settle(record Record) Record {
 	sequence, kept := l.next(key.Database)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if record.sequence, record.Beside, record.Unsure = sequence, l.intents.unsettled[key].Beside, false; kept {
+	intended := l.intents.unsettled[key]
+	if record.sequence, record.Beside, record.Unsure = cmp.Or(intended.sequence, sequence), intended.Beside, false; kept {
 		delete(l.intents.unsettled, key)
 		l.intents.confirmed[key] = record
 	}
@@ -146,6 +153,7 @@ func (i *intents) listing(database string, sequence int, relations []graph.Relat
 // mend takes in the rows that no plain record has followed, which are those of runs that were
 // killed or are still going.
 func (l *Ledger) mend(ctx context.Context, conn engine.Conn, open map[graph.Relation][]Record) error {
+	maps.Copy(l.intents.read, l.sequence)
 	for key, rows := range open {
 		for _, intent := range slices.Backward(rows) {
 			if intent.Receipt == noticeReceipt {

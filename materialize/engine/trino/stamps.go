@@ -210,7 +210,8 @@ func (c *conn) inBatches(relations []graph.Relation, read func(*conn, []graph.Re
 func (c *conn) Survey(ctx context.Context, relations []graph.Relation) error {
 	var tables, views []graph.Relation
 	seen := map[graph.Relation]bool{}
-	for _, r := range relations {
+	// Tables are also staged in the target's schema and in the ledger's.
+	for _, r := range append(relations, graph.Relation{Name: scratchPrefix}, graph.Relation{Schema: graph.LedgerSchema, Name: scratchPrefix}) {
 		if r = c.qualified(r); seen[r] {
 			continue
 		}
