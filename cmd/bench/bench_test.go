@@ -10,9 +10,10 @@ import (
 
 func TestWorkloadsAreTheSameEveryTime(t *testing.T) {
 	for _, w := range append(workloads(), shapes()...) {
+		changesLeaf := slices.Contains(names(w.steps), "modified")
 		for _, size := range []int{1, 2, 5, 6, 50} {
 			s := sizes{models: size, rows: size, stored: size, count: size}
-			if p := w.generate(s); !maps.Equal(p.files, w.generate(s).files) || p.fill == nil && p.files[p.leaf] == "" {
+			if p := w.generate(s); !maps.Equal(p.files, w.generate(s).files) || changesLeaf && p.files[p.leaf] == "" {
 				t.Errorf("%s of size %d varies, or has no leaf", w.name, size)
 			}
 		}
