@@ -112,7 +112,7 @@ func (w *saves) awaitAfter(pass *history.Run) error {
 	w.say("\nWatching for saves; Ctrl-C stops.")
 	saved, err := w.changedSoFar()
 	// Models, hooks and a redirected log write files too, so of a pass's changes only code counts.
-	saved = slices.DeleteFunc(saved, func(path string) bool { return !m.isCode(path) || filepath.Ext(path) == "" })
+	saved = slices.DeleteFunc(saved, func(path string) bool { return !m.isCode(path) || filepath.Ext(path) == "" || isOwnOutput(path) })
 	m.Doubtful = len(saved) > 0
 	for len(saved) == 0 && err == nil {
 		saved, err = w.watcher.Next(w.ctx)
@@ -130,6 +130,14 @@ func (w *saves) awaitAfter(pass *history.Run) error {
 	}
 	w.say("\nChanged: %s", name)
 	return m.write(w.memoryFile)
+}
+
+func isOwnOutput(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		own, err := stream.Stat()
+		return err == nil && os.SameFile(file, own)
+	})
 }
 
 // changedSoFar returns the changes made up to now. Events come in order, so they are those before
@@ -163,11 +171,19 @@ func (s *session) buildChanged(selected []*graph.Node) error {
 		}
 	}
 	digests, changed := s.outline().Digests(), false
+	database, err := s.engine()
+	if err != nil {
+		return err
+	}
+	// What is left out must still be there, and be read from there.
+	whole := !database.Exists() || strings.HasPrefix(s.project.Target.Path, ":memory:") || s.args.on("favor_state")
+	// A model that is built again faces all its tests again, those that passed too.
+	follows := func(id string) bool { _, runs := now.Unfinished[id]; return runs }
 	var nodes []*graph.Node
 	for _, node := range selected {
 		now.Digests[node.ID] = digests[node.ID] + surroundings
 		differs := now.Digests[node.ID] != last.Digests[node.ID]
-		if changed = changed || differs; differs || last.Unfinished[node.ID] {
+		if changed = changed || differs; whole || differs || last.Unfinished[node.ID] || slices.ContainsFunc(node.DependsOn, follows) {
 			nodes, now.Unfinished[node.ID] = append(nodes, node), !node.Inlined()
 		}
 	}

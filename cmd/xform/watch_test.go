@@ -15,7 +15,7 @@ func TestWatch(t *testing.T) {
 		"models/a.sql", "{{ config(materialized='table') }} select {{ twice('n') }} as n from {{ ref('raw') }}",
 		"models/b.sql", "{{ config(materialized='external', location='b.parquet') }} select n from {{ ref('a') }}",
 		"models/clock.sql", "{{ config(materialized='table') }} select now() as at, r from 'data/rate.csv'",
-		"tests/small.sql", "from {{ ref('a') }} where n > 10")
+		"tests/small.sql", "from {{ ref('a') }} where n > 10", "tests/positive.sql", "from {{ ref('a') }} where n < 0")
 	f.has(f.start("build", "--watch", "--continuous").ends(2), "neither --continuous")
 
 	const idle = "Watching for saves"
@@ -39,7 +39,7 @@ func TestWatch(t *testing.T) {
 	f.lacks(pass, "main.clock", "xform retry")
 
 	// Only the test changes, but it had held its model back.
-	f.has(save("tests/small.sql", "from {{ ref('a') }} where n > 100"), "main.b", "ERROR=0")
+	f.has(save("tests/small.sql", "from {{ ref('a') }} where n > 100"), "main.b", "test positive", "ERROR=0")
 	f.has(fmt.Sprint(f.query("select n from a")), "[15]")
 	f.has(save("README.md", "notes"), "No selected node has changed")
 	if passes := strings.Count(p.text(), idle); passes != 7 {
@@ -59,4 +59,15 @@ func TestWatch(t *testing.T) {
 	p.await(idle, 8)
 	f.has(p.stop(), "Stopped.")
 	f.has(fmt.Sprint(f.query("select r from clock")), "[2]")
+}
+
+func TestWatchRebuildsADatabaseInMemory(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, "xform.yml", "profile: p", "profiles.yml", "p: {target: dev, outputs: {dev: {type: duckdb}}}",
+		"models/a.sql", "select 1 as n", "models/b.sql", "from {{ ref('a') }}")
+	p := f.start("run", "--watch")
+	p.await("Watching for saves", 1)
+	f.write("models/b.sql", "select n + 1 as n from {{ ref('a') }}")
+	p.await("PASS=2", 2)
+	p.stop()
 }
