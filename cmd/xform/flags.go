@@ -46,13 +46,22 @@ func (f flag) parser() cli.Flag {
 	if f.env {
 		usage += " [$" + f.variable() + "]"
 	}
+	// arrange has resolved the aliases, so these are only for the help, which long ones would widen.
+	short := slices.DeleteFunc(slices.Clone(f.aliases), func(alias string) bool { return len(alias) > 1 })
 	switch f.kind {
 	case boolean:
-		return &cli.BoolFlag{Name: f.name, Aliases: f.aliases, Usage: usage, Hidden: hidden, DisableDefaultText: true}
+		return &cli.BoolFlag{Name: f.name, Aliases: short, Usage: usage, Hidden: hidden, DisableDefaultText: true}
 	case list:
-		return &cli.StringSliceFlag{Name: f.name, Aliases: f.aliases, Usage: usage, Hidden: hidden}
+		return listFlag{&cli.StringSliceFlag{Name: f.name, Aliases: short, Usage: usage, Hidden: hidden}}
 	}
-	return &cli.StringFlag{Name: f.name, Aliases: f.aliases, Usage: usage, Hidden: hidden}
+	return &cli.StringFlag{Name: f.name, Aliases: short, Usage: usage, Hidden: hidden}
+}
+
+// listFlag appears once in the help, where the parser's own would appear twice.
+type listFlag struct{ *cli.StringSliceFlag }
+
+func (f listFlag) String() string {
+	return (&cli.StringFlag{Name: f.Name, Aliases: f.Aliases, Usage: f.Usage}).String()
 }
 
 func (f flag) variable() string { return "DBT_" + strings.ToUpper(f.argumentKey()) }

@@ -124,6 +124,10 @@ func (w *saves) awaitAfter(pass *history.Run) error {
 	if slices.ContainsFunc(saved, func(path string) bool { return !m.isCode(path) }) {
 		m.Digests = nil // any node may read it; the proofs for skipping say which do not
 	}
+	// What has no extension is a folder, or a file through which another was saved.
+	if files := slices.DeleteFunc(slices.Clone(saved), func(path string) bool { return filepath.Ext(path) == "" }); len(files) > 0 {
+		saved = files
+	}
 	name := w.project.Relative(saved[0])
 	if len(saved) > 1 {
 		name += fmt.Sprintf(" and %d more", len(saved)-1)
