@@ -129,7 +129,10 @@ func (p *parser) expand(given *call, d definition) *expr {
 		e.aggregate = e.aggregate || d.isAggregate() && c.window == nil
 		e.volatile = e.volatile || strings.Contains(d.body, "random()") || strings.Contains(d.body, "uuid()")
 	}
-	e.computed = slices.Contains([]string{"_number", "_operand", "sum"}, c.name)
+	e.computed = slices.Contains([]string{"_number", "_operand", "sum", "avg", "mean", "try_avg"}, c.name)
+	if slices.Contains([]string{"collect_list", "collect_set", "array_agg", "array"}, c.name) && len(operands) > 0 && operands[0].kind == structKind {
+		e.fields = operands[0].fields
+	}
 	if names != nil {
 		e.sql = cat("invoke(lambda ", names, ": ", e, ", ", values, ")").from(c.at)
 	}

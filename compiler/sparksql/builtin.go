@@ -57,6 +57,10 @@ func builtIn(name string) translator {
 			c.args = p.unified(c.args)
 			return nil
 		}
+	case "min", "max", "min_by", "max_by", "sort_array", "array_sort", "array_min", "array_max":
+		return (*parser).orderStructs
+	case "avg", "mean", "try_avg":
+		return (*parser).pivotedAverage
 	case "window":
 		return (*parser).timeWindow
 	case "arrays_zip":
@@ -107,7 +111,11 @@ func (p *parser) structOf(at int, members []*expr) *expr {
 	if p.dialect == Trino {
 		sql = cat("ROW(", members, ")") // Trino names fields only in a cast
 	}
-	return derive(at, structKind, sql, cat("struct(", labels(members), ")"), members...)
+	e := derive(at, structKind, sql, cat("struct(", labels(members), ")"), members...)
+	if p.dialect == DuckDB && !slices.ContainsFunc(members, func(member *expr) bool { return member.kind == starKind }) {
+		e.fields = members
+	}
+	return e
 }
 
 func (p *parser) namedStruct(c *call) *expr {

@@ -46,6 +46,7 @@ type expr struct {
 	plain    bool // a column, which the engine names as Spark does
 	lambda   *lambda
 	members  []*expr // of (a, b)
+	fields   []*expr // of a struct that is written out, or of an array's first such element
 
 	volatile  bool // evaluating it twice gives two values
 	computed  bool // a result of arithmetic, so not text

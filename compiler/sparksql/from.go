@@ -9,9 +9,10 @@ import (
 func (p *parser) from() *fragment {
 	at := p.offset()
 	p.expect("from")
-	relations := list(p, p.joins)
-	if len(relations) > 1 {
-		p.scope.joinKeys = nil
+	relations := []*fragment{p.joins()}
+	for p.accept(",") {
+		relations = append(relations, p.joins())
+		p.scope.unmerged = append(p.scope.unmerged, p.scope.lastAlias)
 	}
 	return cat("\nFROM ", relations).from(at)
 }
@@ -56,8 +57,11 @@ func (p *parser) join() *fragment {
 	}
 	earlier := p.scope.joinKeys
 	right := p.relation()
-	if p.scope.joinKeys = earlier; !p.sees("using") && side != filter {
-		p.scope.joinKeys = nil // another table may have a column of that name
+	p.scope.unordered = p.scope.unordered || natural || side != filter && !slices.Equal(p.scope.joinKeys, earlier)
+	if p.scope.joinKeys = earlier; !p.sees("using") {
+		p.scope.unmerged = append(p.scope.unmerged, p.scope.lastAlias)
+	} else {
+		p.scope.unmerged = nil
 	}
 	keyword := strings.ToUpper(side) + " JOIN "
 	switch {

@@ -80,6 +80,10 @@ func (p *parser) generated(g generator, names []string) []*expr {
 	}
 	var columns []*expr
 	prefix := "col"
+	if strings.HasSuffix(g.name, "explode") && names == nil && g.args[0].kind == unknownKind {
+		// Its type decides how many columns there are.
+		g.name, g.args = "inline", []*expr{p.apply(g.at, "_exploded", g.args[0], boolean(g.name == "posexplode"))}
+	}
 	switch input := g.args[0]; g.name {
 	case "json_tuple":
 		prefix = "c"

@@ -2,6 +2,7 @@ package sparksql
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -156,8 +157,23 @@ func (p *parser) comparable(operands ...*expr) []*expr {
 		if !e.matches("unknown|string|double") {
 			return e.positional()
 		}
+		if target == intKind && p.dialect == DuckDB {
+			return p.apply(e.at, "_beside_integer", e, raw(p.comparedInteger(typed)))
+		}
 		return p.apply(e.at, "_compared_with", e, text(string(target)))
 	})
+}
+
+// comparedInteger returns the type that text takes beside integers.
+func (p *parser) comparedInteger(integers []*expr) string {
+	wide := func(e *expr) bool {
+		_, err := strconv.ParseInt(e.value, 10, 32)
+		return e.kind == intKind && (err != nil || strings.Contains(e.sql.String(), "BIGINT"))
+	}
+	if p.ansi || slices.ContainsFunc(integers, wide) {
+		return "BIGINT"
+	}
+	return "INTEGER"
 }
 
 func (p *parser) comparison() *expr { return p.operators(0) }
@@ -209,6 +225,9 @@ func (p *parser) binary(at int, operator string, left, right *expr) *expr {
 		operator = "IS NOT DISTINCT FROM"
 		fallthrough
 	case "=", "<", ">", "<=", ">=":
+		if strings.ContainsAny(operator, "<>") && left.kind == structKind && right.kind == structKind && left.fields != nil && right.fields != nil {
+			left, right = left.orderKey(), right.orderKey()
+		}
 		both := p.comparable(left, right)
 		return derive(at, boolKind, cat("(", both[0], " ", operator, " ", both[1], ")"), label, both...)
 	}

@@ -4,6 +4,8 @@ import "strings"
 
 // pivot reads PIVOT (aggregates FOR columns IN (values)).
 func (p *parser) pivot() *fragment {
+	p.scope.pivoting = true
+	defer func() { p.scope.pivoting = false }()
 	p.needsDuckDB(p.offset(), "PIVOT")
 	p.expect("pivot", "(")
 	p.scope.joinKeys = nil
@@ -66,4 +68,12 @@ func (p *parser) unpivot() *fragment {
 func (p *parser) quotedName() *fragment {
 	at := p.offset()
 	return cat(dotted(p.dottedName())).from(at)
+}
+
+// pivotedAverage keeps avg one aggregate, which is all that DuckDB's PIVOT takes.
+func (p *parser) pivotedAverage(c *call) *expr {
+	if p.scope.pivoting && p.dialect == DuckDB {
+		c.name = "_plain_avg"
+	}
+	return nil
 }

@@ -166,7 +166,7 @@ func (p *parser) resultSortKey() *fragment {
 	return p.sortKey()
 }
 
-func (p *parser) sortKey() *fragment { return cat(p.value(), p.direction()) }
+func (p *parser) sortKey() *fragment { return cat(p.value().orderKey(), p.direction()) }
 
 // direction reads the order of a key. In Spark, NULL is the smallest value.
 func (p *parser) direction() string {

@@ -19,7 +19,10 @@ type scope struct {
 	sorting  bool     // inside an expression of ORDER BY, and outside aggregates
 
 	merged    [][]string // the right side's copy of each column of USING
+	unmerged  []string   // the relations joined after the last USING
+	unordered bool       // where Spark's star puts a column depends on the tables' columns
 	lastAlias string
+	pivoting  bool // inside PIVOT
 	generator bool // the select list has one
 
 	timeWindow *expr

@@ -45,6 +45,14 @@ func (p *parser) starText(s *star) string {
 			qualifier = qualifier[n-1:]
 		}
 	}
+	whole := len(qualifier) == 0 && s.listed && p.dialect == DuckDB
+	if whole && p.scope.unordered {
+		p.fail(s.sql.place-1, "* is not supported after NATURAL JOIN, or after USING inside the right side of a join").
+			WithHint("name the columns, or write JOIN ... USING (...) first")
+	}
+	if whole {
+		s.except = slices.DeleteFunc(s.except, p.scope.goesWithKey(s))
+	}
 	hidden := mapped(s.except, dotted)
 	hide := func(name ...string) {
 		if !slices.ContainsFunc(hidden, func(other string) bool { return strings.EqualFold(other, dotted(name)) }) {
@@ -62,7 +70,7 @@ func (p *parser) starText(s *star) string {
 	text := "*"
 	if len(qualifier) > 0 {
 		text = dotted(qualifier) + ".*"
-	} else if s.listed && p.dialect == DuckDB {
+	} else if whole {
 		for _, twin := range p.scope.merged {
 			if excepts(twin[1], 2) && twin[0] != "" {
 				hide(twin...) // DuckDB would show it in the other's place
@@ -79,4 +87,17 @@ func (p *parser) starText(s *star) string {
 		text += " EXCLUDE (" + strings.Join(hidden, ", ") + ")"
 	}
 	return text
+}
+
+// goesWithKey returns a test for a later table's column that has the name of a column of USING.
+// Moving that one to the front already leaves it out.
+func (sc *scope) goesWithKey(s *star) func(name []string) bool {
+	has := func(names []string, name string) bool {
+		return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+	}
+	later := func(name []string) bool { return len(name) == 2 && has(sc.unmerged, name[0]) }
+	moved := slices.DeleteFunc(slices.Clone(sc.joinKeys), func(key string) bool {
+		return slices.ContainsFunc(s.except, func(name []string) bool { return !later(name) && strings.EqualFold(name[len(name)-1], key) })
+	})
+	return func(name []string) bool { return later(name) && has(moved, name[1]) }
 }
