@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"xform/cmd/internal/report"
@@ -70,6 +71,10 @@ func (s *session) pastRuns(query history.Query) ([]*history.Run, error) {
 		if runs = append(runs, &latest[0].Run); !query.Bare {
 			return runs, nil
 		}
+		if filepath.IsAbs(s.project.Target.Path) { // a file, which that build has locked
+			s.report.Warning(diag.Warnf(diag.Pos{}, "the earlier runs cannot be read until this one ends"))
+			return runs, nil
+		}
 	}
 	database, err := s.engine()
 	if err != nil || !database.Exists() {
@@ -81,10 +86,6 @@ func (s *session) pastRuns(query history.Query) ([]*history.Run, error) {
 	}
 	defer conn.Release()
 	past, err := history.Read(s.ctx, conn, database.Database(), query)
-	if len(runs) > 0 && err != nil {
-		s.report.Warning(diag.Warnf(diag.Pos{}, "the earlier runs cannot be read until this one ends"))
-		return runs, nil
-	}
 	if len(runs) > 0 && len(past) > 0 && past[0].ID == runs[0].ID {
 		return past, nil // it ended meanwhile
 	}

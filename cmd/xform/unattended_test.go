@@ -306,6 +306,8 @@ func TestScheduler(t *testing.T) {
 
 	f.write("models/b.sql", "{{ config(materialized='table') }} {{ log('endless', info=true) }} select sum(i) from range(1000000000000) t(i)")
 	p.await("endless", 1)
+	p.until("the run in its journal", func() bool { return strings.Contains(f.start("runs", "last").ends(0), "running") })
+	f.has(f.start("runs").ends(0), "running", "cannot be read until this one ends")
 	f.has(p.stop(), "Ended often: interrupted", "Stopped.")
 	messages, _ := in.read()
 	f.has(messages[0], "shop often failed", "xform.yml:1:")

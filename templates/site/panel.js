@@ -21,7 +21,7 @@ function showPanel() {
   show(panel,
     html("div.heading", {},
       html(`span.kind.large.${toneOf(statusOf(node))}`, {}, icon(iconOf(node))),
-      html("div", {}, html("h2", {}, html("bdi", {}, node.label)), html("p", {}, [formOf(node), node.relation].filter(Boolean).join(" · "))),
+      html("div", {}, html("h2", {}, html("bdi", {}, node.label.split(/(?<=[_.])/).map((part) => [part, html("wbr")]))), html("p", {}, [formOf(node), node.relation].filter(Boolean).join(" · "))),
       iconButton("lineage", "Filter the graph to its lineage", () => go({ view: "", column: "", select: `+${selectorOf(node)}+` })),
       isSecureContext && iconButton("link", "Copy a link", copyLink),
       iconButton("widen", "Widen or narrow", () => document.body.classList.toggle("wide")),

@@ -14,7 +14,7 @@ function lastRunView() {
   if (!run) return noRuns();
   const critical = spans.filter((span) => span.critical), pathMs = critical.reduce((sum, span) => sum + span.ms, 0);
   const troubled = nodes.filter(({ last }) => last && !last.earlier && ["bad", "warn"].includes(toneOf(last.status)));
-  const length = spans.reduce((end, span) => Math.max(end, span.start + span.ms), 0.001), crowded = spans.length > 40;
+  const length = axisLength(spans.reduce((end, span) => Math.max(end, span.start + span.ms), 0.001)), crowded = spans.length > 40;
   const rows = (/** @type {Span[]} */ some) => html("div.gantt", {}, timeAxis(length), paged(some, (span) => spanRow(span, length), 100));
   return [
     html("h2", {}, "Last run", html("small", {}, html("code", {}, `xform ${run.command}`), ` · ${formatTime(run.started)}`)),
@@ -31,6 +31,12 @@ function lastRunView() {
         section("Slowest", "", rows(spans.toSorted((a, b) => b.ms - a.ms).slice(0, 15)))],
     ],
   ];
+}
+
+/** The least length, from the given one up, whose quarters are round. @param {number} ms */
+function axisLength(ms) {
+  const unit = ms > 120_000 ? 60_000 : 1, quarter = ms / unit / 4, power = 10 ** Math.floor(Math.log10(quarter));
+  return 4 * unit * power * Math.ceil(quarter / power);
 }
 
 /** @param {number} length in milliseconds */

@@ -58,6 +58,6 @@ function previewTable(node, { columns = [], rows = [], more, problems }) {
     html("div.box.table", { tabindex: 0 }, html("table", {},
       html("tr", {}, columns.map(({ name, type }, i) => html("th" + kinds[i], {}, name, html("code", {}, type.toLowerCase())))),
       rows.map((row) => html("tr", {}, row.map((cell, i) => html("td" + kinds[i], {}, cell ?? html("span.null", {}, "NULL"))))))),
-    html("p.aside", {}, (more ? "The first " : "") + count(rows.length, "row")),
+    html("p.aside", {}, (more ? "The first " : "") + count(rows.length, "row") + ", " + count(columns.length, "column")),
   ];
 }

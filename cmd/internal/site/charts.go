@@ -58,7 +58,7 @@ func projectCharts(runs []run, records []*history.Run) []*chart {
 	for i, run := range runs {
 		var rows, passed, failed int
 		for _, node := range records[i].Nodes {
-			if node.Rows != nil && !node.Unchanged && !node.Status.Failed() {
+			if node.Rows != nil && !node.Unchanged && !node.Earlier && !node.Status.Failed() {
 				rows += *node.Rows
 			}
 			for _, tally := range node.Tallies {
@@ -79,7 +79,7 @@ func nodeCharts(records []record) []*chart {
 	held, written, took := &chart{Title: "Rows", Unit: "row"}, &chart{Title: "Rows written", Unit: "row"}, &chart{Title: "Duration", Unit: "ms"}
 	all, byExpectation := []*chart{held, written, took}, map[string]*chart{}
 	for _, r := range records {
-		if r.Unchanged || r.Status == graph.Skipped || r.Status == graph.NoOp {
+		if r.Unchanged || r.Earlier || r.Status == graph.Skipped || r.Status == graph.NoOp {
 			continue
 		}
 		if !r.Status.Failed() {

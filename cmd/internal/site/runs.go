@@ -134,7 +134,7 @@ func (b *builder) noteOutcome(r *resource, record record, earlier bool) {
 func timeline(g *graph.Graph, run *history.Run) (spans []span) {
 	worked := map[string]*history.Node{}
 	for i, node := range run.Nodes {
-		if g.Node(node.ID) != nil && !node.Unchanged && !node.Started.IsZero() && node.Status != graph.Skipped && node.Status != graph.NoOp {
+		if g.Node(node.ID) != nil && !node.Unchanged && !node.Earlier && !node.Started.IsZero() && node.Status != graph.Skipped && node.Status != graph.NoOp {
 			worked[node.ID] = &run.Nodes[i]
 		}
 	}
