@@ -76,13 +76,15 @@ func (r *Runner) guarded(conn engine.Conn) engine.Conn {
 	if r.Defer == nil {
 		return conn
 	}
-	return deferringConn{conn, r}
+	return deferringConn{conn, r, new(diag.Text)}
 }
 
 // deferringConn refuses to write a deferred relation, and explains one that is missing.
 type deferringConn struct {
 	engine.Conn
 	runner *Runner
+	// replacing is the last replacement of a relation, which an engine may put off.
+	replacing *diag.Text
 }
 
 func (c deferringConn) Query(ctx context.Context, script diag.Text) (*graph.Rows, error) {
@@ -99,7 +101,18 @@ func (c deferringConn) Run(ctx context.Context, statement diag.Text) (*graph.Row
 }
 
 func (c deferringConn) Apply(ctx context.Context, change engine.Change, wrote func(rows int)) error {
+	if replace, ok := change.(engine.Replace); ok {
+		*c.replacing = replace.Query
+	}
 	return c.explain(ctx, change.Statement(c.Syntax()), c.Conn.Apply(ctx, change, wrote))
+}
+
+func (c deferringConn) Stage(ctx context.Context) error {
+	return c.explain(ctx, *c.replacing, c.Conn.Stage(ctx))
+}
+
+func (c deferringConn) Commit(ctx context.Context) error {
+	return c.explain(ctx, *c.replacing, c.Conn.Commit(ctx))
 }
 
 func (c deferringConn) Describe(ctx context.Context, query diag.Text) ([]graph.Field, error) {

@@ -124,8 +124,10 @@ func (f *Frontend) declareRelationSnapshot(p *properties) *resource {
 // discover renders a template without a database, for its settings and references.
 func (f *Frontend) discover(r *resource, c *code) {
 	if c.template != nil {
-		_, err := f.discovery(r).render(c.template)
-		f.report(err)
+		sql, err := f.discovery(r).render(c.template)
+		if !f.report(err) && f.project.Target.Cluster != nil {
+			refuseFileReads(r.Node, sql)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"slices"
 	"strings"
 
 	"xform/compiler/diag"
@@ -18,7 +19,10 @@ type Grant struct{ Privilege, Grantee string }
 
 // RefuseOnCluster notes that a node which is being compiled for a cluster cannot run there.
 func (n *Node) RefuseOnCluster(pos diag.Pos, what, hint string) {
-	n.Refusals = append(n.Refusals, diag.Errorf(pos, "%s uses %s, which xform does not support on Trino", n.Name, what).WithHint("%s", hint))
+	refusal := diag.Errorf(pos, "%s uses %s, which xform does not support on Trino", n.Name, what).WithHint("%s", hint)
+	if !slices.ContainsFunc(n.Refusals, func(earlier *diag.Message) bool { return earlier.Text == refusal.Text }) {
+		n.Refusals = append(n.Refusals, refusal)
+	}
 }
 
 // Refusals returns why the target cannot run some nodes, with what becomes part of their queries.
