@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -108,11 +109,11 @@ func (c deferringConn) Apply(ctx context.Context, change engine.Change, wrote fu
 }
 
 func (c deferringConn) Stage(ctx context.Context) error {
-	return c.explain(ctx, *c.replacing, c.Conn.Stage(ctx))
+	return c.explain(ctx, diag.Text{}, c.Conn.Stage(ctx))
 }
 
 func (c deferringConn) Commit(ctx context.Context) error {
-	return c.explain(ctx, *c.replacing, c.Conn.Commit(ctx))
+	return c.explain(ctx, diag.Text{}, c.Conn.Commit(ctx))
 }
 
 func (c deferringConn) Describe(ctx context.Context, query diag.Text) ([]graph.Field, error) {
@@ -163,6 +164,11 @@ func (c deferringConn) explain(ctx context.Context, sql diag.Text, err error) er
 	if err == nil || !strings.Contains(diag.Wrap(diag.Pos{}, err).Text, "does not exist") {
 		return err
 	}
+	return cmp.Or(c.missingFrom(ctx, sql), c.missingFrom(ctx, *c.replacing), err)
+}
+
+// missingFrom returns an error for the first deferred relation in sql that does not exist.
+func (c deferringConn) missingFrom(ctx context.Context, sql diag.Text) error {
 	for name := range sqlscan.DottedNames(sql.Body) {
 		node := c.deferredAs(name)
 		if node == nil {
@@ -177,5 +183,5 @@ func (c deferringConn) explain(ctx context.Context, sql diag.Text, err error) er
 			return missing.WithHint("build it there, or select it too, as in --select +MODEL")
 		}
 	}
-	return err
+	return nil
 }
