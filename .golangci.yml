@@ -26,11 +26,12 @@ linters:
     - wastedassign
   settings:
     errcheck:
-      # These change the message in place, and return it only for chaining.
+      # These keep or change a message, and return it only for chaining.
       exclude-functions:
         - (*xform/compiler/diag.Message).WithHint
         - (*xform/compiler/diag.Message).WithNote
         - (*xform/compiler/diag.Message).WithSuggestion
+        - (*xform/compiler/sparksql.parser).fail
     staticcheck:
       # The default set, without the editor's optional rewrites.
       checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]

@@ -95,7 +95,6 @@ type stagedDelta struct {
 	job      strategy.Job
 	rows     graph.Relation
 	write    *delta.Write // nil in a trial run
-	recorded bool
 }
 
 // stageDelta writes the files aside, and has the model's view show the table as it would be.

@@ -70,7 +70,7 @@ func (n projectNames) compile() (nodes []*graph.Node, whole bool) {
 	ctx, cancel := context.WithTimeout(n.ctx, completionPatience)
 	defer cancel()
 	program, err := compiler.Compile(ctx, p)
-	defer program.Close()
+	defer func() { program.Close() }() // there is a program even after an error
 	if err == nil {
 		return program.Graph.Nodes, true
 	}

@@ -104,7 +104,7 @@ func (s *session) announce(address string) {
 	s.report.Print("The workbench is at " + address + " (Ctrl+C stops it)")
 	s.report.Flush()
 	if s.args.on("browser") {
-		browser.Stdout, browser.Stderr = io.Discard, io.Discard //nolint:reassign // the library's only way to keep a browser's chatter out
+		browser.Stdout, browser.Stderr = io.Discard, io.Discard
 		// Without a browser the printed address serves.
 		go func() { _ = browser.OpenURL(address) }()
 	}

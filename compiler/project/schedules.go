@@ -1,6 +1,7 @@
 package project
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -83,10 +84,10 @@ func (r *reader) duration(node *yamldoc.Node, fallback time.Duration) time.Durat
 
 // ParseDuration reads a positive length of time in Go's units, or a number of days such as 2d.
 func ParseDuration(text string) (time.Duration, bool) {
-	text, scale := strings.ToLower(strings.ReplaceAll(text, " ", "")), time.Duration(1)
+	text, scale := strings.ToLower(strings.ReplaceAll(text, " ", "")), int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		text, scale = days+"h", 24
 	}
 	length, err := time.ParseDuration(text)
-	return length * scale, err == nil && length > 0 && length*scale/scale == length
+	return time.Duration(int64(length) * scale), err == nil && length > 0 && int64(length) <= math.MaxInt64/scale
 }

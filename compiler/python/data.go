@@ -80,7 +80,8 @@ func bindParameters(sql string, parameters map[string]string) (string, error) {
 	copied, count := 0, 0
 	for scanner := sqlscan.NewScanner(sql); ; {
 		token := scanner.Next()
-		name, end := "", token.End()
+		var name string
+		end := token.End()
 		switch {
 		case token.Kind == sqlscan.End:
 			return out.String() + sql[copied:], nil

@@ -240,7 +240,8 @@ func (p *parser) readOptions(t *table) {
 	}
 	p.next++
 	bracketed(p, func() bool {
-		at, key, value := p.offset(), "", "true"
+		var key string
+		at, value := p.offset(), "true"
 		if p.peek(0).Kind == sqlscan.String {
 			key = p.stringValue()
 		} else {

@@ -91,7 +91,7 @@ func (b bench) stage(query string, config graph.DeltaConfig) (*delta.Write, erro
 
 func (b bench) write(query string, config graph.DeltaConfig) error {
 	w, err := b.stage(query, config)
-	defer w.Close(true)
+	defer func() { w.Close(true) }()
 	if err != nil {
 		return err
 	}
@@ -224,8 +224,8 @@ func TestTypesComeBack(t *testing.T) {
 func TestManyPartitionsKeepEveryRow(t *testing.T) {
 	b := newBench(t)
 	w, err := b.stage("select range as n, nullif(range % 1200, 0) as p from range(2400)", graph.DeltaConfig{PartitionBy: []string{"p"}})
-	defer w.Close(true)
 	b.must(err)
+	defer w.Close(true)
 	b.gives("select count(*), count(distinct n), count(*) filter (coalesce(p, 0) = n % 1200) from ("+w.Query+")", "[[2400 2400 2400]]")
 }
 

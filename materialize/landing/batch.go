@@ -142,10 +142,10 @@ func (b *batch) stage(ctx context.Context) (string, error) {
 		return b.emptyQuery(), err
 	}
 	from := "(" + strings.Join(reads, "\nunion all ") + ") as d"
-	list, rescued := make([]string, len(b.columns)), "d."+rescuedKey
+	list, rescued := make([]string, 0, len(b.columns)), "d."+rescuedKey
 	for i, column := range b.columns {
 		name := sqlscan.QuoteName(column.name)
-		if list[i] = "d." + name; find(b.partitions, column.name) >= 0 {
+		if list = append(list, "d."+name); find(b.partitions, column.name) >= 0 {
 			list[i] = fmt.Sprintf("coalesce(f.%s, d.%[1]s) as %[1]s", name)
 		}
 	}

@@ -41,7 +41,9 @@ func (p *jsonParser) peek() byte {
 
 func (p *jsonParser) value(key []byte, depth int) bool {
 	c := p.peek()
-	self, start, kind, ok := len(p.nodes), p.at, numberNode, false
+	self, start := len(p.nodes), p.at
+	var kind nodeKind
+	var ok bool
 	p.nodes = append(p.nodes, node{})
 	switch c {
 	case '"':

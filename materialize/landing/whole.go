@@ -46,9 +46,9 @@ type staged struct {
 	Warning string
 }
 
-// openWhole lists all of an input. The caller closes the batch's store.
-func openWhole(ctx context.Context, input graph.Input, query Querier) (*batch, error) {
-	b := &batch{store: &storage.Store{}, query: query}
+// openWhole lists all of an input.
+func openWhole(ctx context.Context, store *storage.Store, input graph.Input, query Querier) (*batch, error) {
+	b := &batch{store: store, query: query}
 	var err error
 	if b.options, err = newOptions(input); err != nil {
 		return b, err
@@ -80,8 +80,9 @@ func (b *batch) settleWhole(ctx context.Context) (err error) {
 
 // Columns returns what stands after FROM for an input's columns, with no rows.
 func Columns(ctx context.Context, input graph.Input, query Querier) (string, error) {
-	b, err := openWhole(ctx, input, query)
-	defer b.store.Close()
+	store := &storage.Store{}
+	defer store.Close()
+	b, err := openWhole(ctx, store, input, query)
 	if err == nil {
 		b.folder, err = b.store.Scratch()
 		b.home = b.folder
@@ -116,8 +117,9 @@ func (b *batch) version() (string, error) {
 // Open returns what stands after FROM for all of an input. It stays valid until a later Close
 // has seen other files there.
 func (c *Cache) Open(ctx context.Context, input graph.Input, query Querier) (sql string, warnings diag.List, err error) {
-	b, err := openWhole(ctx, input, query)
-	defer b.store.Close()
+	store := &storage.Store{}
+	defer store.Close()
+	b, err := openWhole(ctx, store, input, query)
 	if err != nil {
 		return "", nil, err
 	}

@@ -64,7 +64,7 @@ func (w *Watcher) Close() error { return w.events.Close() }
 func (w *Watcher) Next(ctx context.Context) ([]string, error) {
 	var settled, overdue <-chan time.Time
 	for {
-		noted := false
+		var noted bool
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)

@@ -197,7 +197,7 @@ func (c *client) explain(err error) error {
 	if message, ok := errors.AsType[*diag.Message](err); ok {
 		return message
 	}
-	hint := ""
+	var hint string
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
