@@ -33,21 +33,22 @@ func WriteCatalog(w io.Writer, p *project.Project, g *graph.Graph, relations []C
 		}
 	}
 	appendTable := func(buf []byte, node *graph.Node) []byte {
-		return value.AppendJSON(appendKey(buf, node.ID), catalogTable(node.ID, stored[node.Relation.Key()]))
+		return value.AppendJSON(appendKey(buf, node.ID), catalogTable(p, node.ID, stored[node.Relation.Key()]))
 	}
 	head := redact(p, AppendMetadata([]byte(`{"metadata":`), CatalogSchema, p))
 	return stream(w, slices.Concat([]piece{constant(string(head))}, object(p, "nodes", found["nodes"], appendTable),
 		object(p, "sources", found["sources"], appendTable), []piece{constant(`,"errors":null}` + "\n")}))
 }
 
-func catalogTable(id string, r *CatalogRelation) *value.Dict {
+func catalogTable(p *project.Project, id string, r *CatalogRelation) *value.Dict {
 	kind := "BASE TABLE"
 	if r.IsView {
 		kind = "VIEW"
 	}
 	columns := value.NewDict()
 	for i, c := range r.Columns {
-		columns.Set(c.Name, value.NewDict("type", c.Type, "index", i+1, "name", c.Name, "comment", optional(c.Comment)))
+		// A column without an alias is named after its SQL, and redact leaves keys alone.
+		columns.Set(p.Redact(c.Name), value.NewDict("type", c.Type, "index", i+1, "name", c.Name, "comment", optional(c.Comment)))
 	}
 	hasStats := value.NewDict("id", "has_stats", "label", "Has Stats?", "value", false, "include", false, "description", nil)
 	return value.NewDict(
