@@ -1,6 +1,7 @@
 package python
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -29,8 +30,12 @@ func (p *Pool) SearchPath(file string) []string {
 // without comments and layout.
 func (p *Pool) Modules(file string, tokens pyscan.Tokens) string {
 	found, search := map[string]string{}, p.SearchPath(file)
+	widened := false
 	var follow func(from string, tokens pyscan.Tokens)
 	follow = func(from string, tokens pyscan.Tokens) {
+		if !widened && usesSysPath(tokens) { // only running the code tells which folder it adds
+			widened, search = true, append(search, p.moduleFolders()...)
+		}
 		for _, name := range pyscan.Imports(tokens) {
 			for _, path := range moduleFiles(name, from, search) {
 				source := p.source(path)
@@ -48,6 +53,36 @@ func (p *Pool) Modules(file string, tokens pyscan.Tokens) string {
 		code.WriteString(path + "\n" + found[path] + "\n")
 	}
 	return code.String()
+}
+
+func usesSysPath(tokens pyscan.Tokens) bool {
+	for i := range tokens {
+		if tokens.Match(i, "sys", ".", "path") || tokens.Match(i, "from", "sys", "import", "path") {
+			return true
+		}
+	}
+	return false
+}
+
+// findModuleFolders returns the project's folders that have Python of its own in or below them.
+func findModuleFolders(p *project.Project) []string {
+	folders := map[string]bool{}
+	_ = filepath.WalkDir(p.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		switch path = filepath.Clean(path); {
+		case err != nil || path == p.Dir: // Python cannot import from what cannot be read
+		case entry.IsDir():
+			_, notEnvironment := os.Stat(filepath.Join(path, "pyvenv.cfg"))
+			if notEnvironment == nil || path == p.TargetPath || entry.Name()[0] == '.' || entry.Name() == "node_modules" {
+				return fs.SkipDir
+			}
+		case filepath.Ext(path) == ".py":
+			for dir := filepath.Dir(path); len(dir) > len(p.Dir); dir = filepath.Dir(dir) {
+				folders[dir] = true
+			}
+		}
+		return nil
+	})
+	return slices.Sorted(maps.Keys(folders))
 }
 
 // moduleFiles returns the files that importing a dotted name may run.

@@ -28,6 +28,8 @@ type Pool struct {
 	idle    chan *worker
 	files   sync.Map // by path, a func() *diag.File
 
+	moduleFolders func() []string
+
 	mu      sync.Mutex
 	folder  string          // of the runner's code and of the jobs' files
 	scratch *tempdir.Folder // holds folder
@@ -39,6 +41,7 @@ type Pool struct {
 // NewPool returns a pool that lasts until Close, or else until ctx or the process ends.
 func NewPool(ctx context.Context, p *project.Project) *Pool {
 	pool := &Pool{project: p, idle: make(chan *worker, maxIdle)}
+	pool.moduleFolders = sync.OnceValue(func() []string { return findModuleFolders(p) })
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.unwatch = context.AfterFunc(ctx, pool.Close)
