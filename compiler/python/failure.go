@@ -90,6 +90,9 @@ func (p *Pool) explainDeath(ctx context.Context, c *conversation, limit time.Dur
 	case errors.Is(context.Cause(ctx), errOverLimit):
 		failure.Text = fmt.Sprintf("%s was stopped at its time limit of %s", c.job.Name, limit)
 		failure.Hint = "raise it with `python: {timeout: 2h}` in xform.yml"
+		if c.job.Limit > 0 {
+			failure.Hint = "raise the model's `timeout` config"
+		}
 	case ctx.Err() != nil:
 		return ctx.Err()
 	default:
