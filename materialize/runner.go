@@ -262,7 +262,11 @@ func (r *Runner) openLedger(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r.ledger, err = ledger.Open(ctx, conn, databases); err == nil {
+		var nodes []*graph.Node
+		if r.Graph != nil { // a run that did not compile is recorded too
+			nodes = r.Graph.Nodes
+		}
+		if r.ledger, err = ledger.Open(ctx, conn, databases, nodes); err == nil {
 			r.ledger.Expect(r.Invocation.ID, written)
 			err = r.openLog(ctx, conn)
 		}

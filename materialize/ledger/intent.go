@@ -32,6 +32,8 @@ const (
 type intents struct {
 	invocation string
 	expected   []graph.Relation
+	// concerned, if set, spares the run from looking at the tables of other targets.
+	concerned map[graph.Relation]bool
 	// skew is how far the engine's clock is ahead, by which rows from all machines are ordered.
 	skew time.Duration
 	read map[string]int // the last sequence that was there, by database
@@ -156,7 +158,7 @@ func (l *Ledger) mend(ctx context.Context, conn engine.Conn, open map[graph.Rela
 	maps.Copy(l.intents.read, l.sequence)
 	for key, rows := range open {
 		for _, intent := range slices.Backward(rows) {
-			if intent.Receipt == noticeReceipt {
+			if intent.Receipt == noticeReceipt || l.intents.concerned != nil && !l.intents.concerned[key] {
 				break
 			}
 			published, err := conn.Published(ctx, key, intent.Receipt)
@@ -191,6 +193,7 @@ func (l *Ledger) mend(ctx context.Context, conn engine.Conn, open map[graph.Rela
 // Reload reads a relation's record again, after another run has written it.
 func (l *Ledger) Reload(ctx context.Context, conn engine.Conn, relation graph.Relation) error {
 	fresh := emptyFor(conn)
+	fresh.intents.concerned = map[graph.Relation]bool{relation.Key(): true}
 	if _, err := fresh.read(ctx, conn, relation.Database); err != nil {
 		return err
 	}

@@ -103,9 +103,15 @@ func Read(ctx context.Context, conn engine.Conn, database string) (*Ledger, erro
 }
 
 // Open reads the ledgers of the databases, creating those that are missing. The first database
-// is the target's own, which also holds the facts.
-func Open(ctx context.Context, conn engine.Conn, databases []string) (*Ledger, error) {
+// is the target's own, which also holds the facts. Only the records of the nodes are mended after a kill.
+func Open(ctx context.Context, conn engine.Conn, databases []string, nodes []*graph.Node) (*Ledger, error) {
 	l := emptyFor(conn)
+	if l.intents != nil {
+		l.intents.concerned = map[graph.Relation]bool{}
+		for _, node := range nodes {
+			l.intents.concerned[node.Relation.Key()] = true
+		}
+	}
 	for i, database := range databases {
 		native, err := conn.Native(ctx, database)
 		if err != nil {
