@@ -41,6 +41,8 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 		}
 	}
 	t.Settings = r.settingStatements(output.Get("settings"))
+	r.refuseLock(output.Get("config_options"))
+	r.refuseLock(output.Get("settings"))
 	attachments, attached := p.attachStatements(r, output.Get("attach"))
 	t.Setup = slices.Concat(r.extensionStatements(output.Get("extensions")), r.secretStatements(output), attachments)
 
@@ -58,6 +60,16 @@ func (p *Project) readOutput(r *reader, output *yamldoc.Node) {
 		t.ModulePaths = append(t.ModulePaths, Absolute(p.WorkDir, folder))
 	}
 	t.Fields = p.targetFields(output, spelled)
+}
+
+// refuseLock refuses the option after which DuckDB lets no new connection be set up.
+func (r *reader) refuseLock(options *yamldoc.Node) {
+	for _, entry := range options.Fields() {
+		if strings.EqualFold(entry.Key, "lock_configuration") && !entry.Value.IsNull() &&
+			!slices.Contains(strings.Fields("false f no n 0"), strings.ToLower(optionText(entry.Value))) {
+			r.refuse(entry.Pos(), "'lock_configuration' in a profile").hint("remove it; xform sets options on each connection that it opens, which the lock forbids")
+		}
+	}
 }
 
 func (r *reader) checkOutputKeys(output *yamldoc.Node) {
