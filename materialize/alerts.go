@@ -26,9 +26,9 @@ const recentBuilds = 5
 
 // recentRows is the row counts of earlier builds, read when an alert first needs them.
 type recentRows struct {
-	once   sync.Once
-	byNode map[string][]int
-	err    error
+	once    sync.Once
+	byTable map[[2]string][]int
+	err     error
 }
 
 // reading is a figure that an alert watches.
@@ -131,12 +131,12 @@ func (t *transaction) rowChange(ctx context.Context, candidate graph.Relation, a
 	recent.once.Do(func() {
 		if t.recorder != nil && t.recorder.logged {
 			recent.err = t.withConn(ctx, func(conn engine.Conn) (err error) {
-				recent.byNode, err = history.TableRows(ctx, conn, t.engine.Database(), recentBuilds)
+				recent.byTable, err = history.TableRows(ctx, conn, t.engine.Database(), recentBuilds)
 				return err
 			})
 		}
 	})
-	counts, now := recent.byNode[t.node.ID], *t.result.TableRows
+	counts, now := recent.byTable[[2]string{t.node.ID, t.node.Relation.String()}], *t.result.TableRows
 	if len(counts) == 0 {
 		return nil, recent.err
 	}

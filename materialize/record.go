@@ -123,7 +123,7 @@ func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) er
 	if c.KeepCounts {
 		counts = recentBuilds
 	}
-	return history.Prune(ctx, conn, database, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs, counts)
+	return history.Prune(ctx, conn, database, c.Run.Owner, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs, counts)
 }
 
 // Record enters a run that reached no node, because of failure, in the event log.

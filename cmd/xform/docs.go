@@ -113,7 +113,7 @@ func (s *session) readForSite(in *site.Input, nodes []*graph.Node) error {
 		return err
 	}
 	defer conn.Release()
-	if in.Log, err = history.Read(s.ctx, conn, database.Database(), history.Query{Limit: site.MaxRuns}); err != nil {
+	if in.Log, err = history.Read(s.ctx, conn, database.Database(), history.Query{Limit: site.MaxRuns, Owner: s.owner()}); err != nil {
 		return err
 	}
 	in.Journal, err = history.ReadJournal(s.journalFile())

@@ -85,6 +85,7 @@ func (s *session) pastRuns(query history.Query) ([]*history.Run, error) {
 		return nil, err
 	}
 	defer conn.Release()
+	query.Owner = s.owner()
 	past, err := history.Read(s.ctx, conn, database.Database(), query)
 	if len(runs) > 0 && len(past) > 0 && past[0].ID == runs[0].ID {
 		return past, nil // it ended meanwhile

@@ -32,6 +32,7 @@ const columns = `run_id varchar, run_started_at timestamp(6), event_type varchar
 
 // details is what has no column of its own.
 type details struct {
+	Owner     string   `json:"owner,omitempty"` // first, for runsOf
 	Schedule  string   `json:"schedule,omitempty"`
 	Attempt   int      `json:"attempt,omitempty"`
 	Warned    int      `json:"warned,omitempty"`
@@ -107,7 +108,7 @@ func eventRows(run *Run) (rows []string) {
 	add(runEvent, &Node{}, text(run.Command), text(string(run.Status)), instant(run.Started), instant(run.Finished), null, null, null,
 		number(&counts.Passed), number(&counts.Failed), text(run.Message),
 		object(details{
-			Schedule: run.Schedule, Attempt: run.Attempt, Warned: counts.Warned, Skipped: counts.Skipped, Unchanged: counts.Unchanged,
+			Owner: run.Owner, Schedule: run.Schedule, Attempt: run.Attempt, Warned: counts.Warned, Skipped: counts.Skipped, Unchanged: counts.Unchanged,
 			Summary: run.Summary, Where: run.Where,
 		}))
 	return rows
@@ -143,13 +144,23 @@ func instant(t time.Time) string {
 	return t.UTC().Format("timestamp '2006-01-02 15:04:05.000000'")
 }
 
-// Prune deletes the runs that started before oldest, and all but the newest keep. It spares each
-// table's last so many row counts, however old.
-func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.Time, keep, counts int) error {
+// runsOf is true of the rows that stand for an owner's runs, or for all runs if it is empty.
+func runsOf(owner string) string {
+	condition := "event_type = " + text(runEvent)
+	if owner == "" {
+		return condition
+	}
+	encoded, _ := json.Marshal(details{Owner: owner})
+	return condition + " and starts_with(details, " + sqlscan.QuoteString(strings.TrimSuffix(string(encoded), "}")) + ")"
+}
+
+// Prune deletes an owner's runs that started before oldest, and all but the newest keep. It spares
+// each table's last so many row counts, however old.
+func Prune(ctx context.Context, conn engine.Conn, database, owner string, oldest time.Time, keep, counts int) error {
 	table := Table(database).SQL()
 	rows, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
-		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where event_type = '%s') as runs where place > %d or run_started_at < %s",
-		table, runEvent, keep, instant(oldest))))
+		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where %s) as runs where place > %d or run_started_at < %s",
+		table, runsOf(owner), keep, instant(oldest))))
 	if err != nil {
 		return err
 	}
@@ -157,7 +168,9 @@ func Prune(ctx context.Context, conn engine.Conn, database string, oldest time.T
 	if !some {
 		return nil
 	}
-	sql := "delete from " + table + " where run_started_at <= " + instant(last)
+	// The counts that were spared before have outlived their runs' own rows.
+	sql := fmt.Sprintf("delete from %s where run_started_at <= %s and run_id not in (select run_id from %[1]s where %[3]s and not coalesce(%s, false))",
+		table, instant(last), runsOf(""), runsOf(owner))
 	if counts > 0 {
 		sql += " and (table_rows is null or run_id || node_id not in (select run_id || node_id from " + lastCounts(database, counts) + "))"
 	}

@@ -18,6 +18,7 @@ import (
 type Query struct {
 	Limit int    // the newest so many
 	ID    string // the start of a run's ID
+	Owner string // as in Run; empty for any
 	// Bare leaves out the runs' nodes.
 	Bare bool
 }
@@ -28,8 +29,8 @@ func Read(ctx context.Context, conn engine.Conn, database string, query Query) (
 	if stored, err := conn.Lookup(ctx, table); stored == nil {
 		return nil, err
 	}
-	sql := fmt.Sprintf("select * from %s where event_type = '%s' and starts_with(run_id, %s) order by run_started_at desc limit %d",
-		table.SQL(), runEvent, sqlscan.QuoteString(query.ID), query.Limit)
+	sql := fmt.Sprintf("select * from %s where %s and starts_with(run_id, %s) order by run_started_at desc limit %d",
+		table.SQL(), runsOf(query.Owner), sqlscan.QuoteString(query.ID), query.Limit)
 	if !query.Bare {
 		sql = fmt.Sprintf("select * from %s where run_id in (select run_id from (%s) as runs) order by run_started_at desc, event_type desc, finished_at", table.SQL(), sql)
 	}
@@ -90,30 +91,30 @@ func readEvent(cells []any) event {
 
 func (e event) asRun() *Run {
 	return &Run{
-		ID: e.run, Command: e.node.Name, Schedule: e.details.Schedule, Attempt: e.details.Attempt, Status: e.node.Status,
+		ID: e.run, Owner: e.details.Owner, Command: e.node.Name, Schedule: e.details.Schedule, Attempt: e.details.Attempt, Status: e.node.Status,
 		Started: e.node.Started, Finished: e.node.Finished, Fault: e.node.Fault,
 		Counts: Counts{Passed: e.passed, Failed: e.failed, Warned: e.details.Warned, Skipped: e.details.Skipped, Unchanged: e.details.Unchanged},
 	}
 }
 
-// TableRows returns, by node ID and newest first, the row counts of the last few builds.
-func TableRows(ctx context.Context, conn engine.Conn, database string, builds int) (map[string][]int, error) {
-	rows, err := conn.Run(ctx, diag.Plain("select node_id, table_rows from "+lastCounts(database, builds)+" order by place"))
+// TableRows returns, by node ID and relation and newest first, the row counts of the last few builds.
+func TableRows(ctx context.Context, conn engine.Conn, database string, builds int) (map[[2]string][]int, error) {
+	rows, err := conn.Run(ctx, diag.Plain("select node_id, relation, table_rows from "+lastCounts(database, builds)+" order by place"))
 	if err != nil {
 		return nil, err
 	}
-	counts := map[string][]int{}
+	counts := map[[2]string][]int{}
 	for _, row := range rows.Values {
-		id, _ := row[0].(string)
-		count, _ := row[1].(int)
-		counts[id] = append(counts[id], count)
+		table := [2]string{graph.CellText(row[0], ""), graph.CellText(row[1], "")}
+		count, _ := row[2].(int)
+		counts[table] = append(counts[table], count)
 	}
 	return counts, nil
 }
 
 // lastCounts returns the FROM and WHERE that choose each table's last builds with a row count.
 func lastCounts(database string, builds int) string {
-	return fmt.Sprintf(`(select run_id, node_id, table_rows, row_number() over (partition by node_id order by run_started_at desc) as place
+	return fmt.Sprintf(`(select run_id, node_id, relation, table_rows, row_number() over (partition by node_id, relation order by run_started_at desc) as place
 		from %s where table_rows is not null and status in ('%s', '%s')) as builds where place <= %d`,
 		Table(database).SQL(), graph.Success, graph.Warn, builds)
 }

@@ -20,6 +20,7 @@ const Interrupted graph.Status = "interrupted"
 // Run is one command that built or tested.
 type Run struct {
 	ID       string `json:"id"`
+	Owner    string `json:"owner,omitempty"` // the project and its target's schema, since many may share a log
 	Command  string `json:"command"`
 	Schedule string `json:"schedule,omitempty"`
 	Attempt  int    `json:"attempt,omitempty"`  // counts retries
