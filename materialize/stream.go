@@ -91,6 +91,10 @@ func (b *build) extendsStream(ctx context.Context, last ledger.Record) (bool, er
 	if last.Stream == nil {
 		return false, diag.Errorf(node.Pos, "%s exists, but not as a streaming table that xform built, so what it has read is not known", node.Relation).WithHint("%s", wayOut)
 	}
+	if last.Stream.Lost {
+		return false, diag.Errorf(node.Pos, "a run ended while it published %s, and the snapshots since have expired, so what it has read is not known", node.Relation).
+			WithHint("%s", wayOut)
+	}
 	marked, err := b.conn.Marked(ctx, node.Relation)
 	if err == nil && !marked {
 		err = diag.Errorf(node.Pos, "%s has been replaced since xform built it, so what it has read is not known", node.Relation).WithHint("%s", wayOut)

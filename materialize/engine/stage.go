@@ -38,7 +38,7 @@ type Stager interface {
 	Receipts(ctx context.Context) (main string, beside map[graph.Relation]string, err error)
 	// Revert starts the changes to a table from the publication of a receipt, if that is still kept.
 	Revert(ctx context.Context, table graph.Relation, receipt string) error
-	// Published reports whether a table holds the publication of a receipt.
+	// Published reports whether a table holds the publication of a receipt, or gives ErrExpired.
 	Published(ctx context.Context, table graph.Relation, receipt string) (bool, error)
 	// Compact gathers one of xform's own tables if many small writes have scattered it, and then
 	// first runs prune, unless that is empty. A failure only leaves the table as it was.
@@ -48,6 +48,9 @@ type Stager interface {
 // ErrOvertaken says that another writer changed a table while it was being built, so that nothing
 // was published.
 var ErrOvertaken = fmt.Errorf("overtaken by another writer: %w", ErrTransient)
+
+// ErrExpired says that a table no longer has the versions that would show a publication.
+var ErrExpired = errors.New("its earlier versions have expired")
 
 // Stamper gives versions of relations that the engine itself keeps, such as snapshot IDs.
 type Stamper interface {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -164,6 +165,9 @@ func (l *Ledger) mend(ctx context.Context, conn engine.Conn, open map[graph.Rela
 			published, err := conn.Published(ctx, key, intent.Receipt)
 			if engine.Transient(err) || ctx.Err() != nil {
 				return err // any other is about a table that this user cannot read, let alone build
+			}
+			if stream := l.records[key].Stream; stream != nil && errors.Is(err, engine.ErrExpired) {
+				stream.Lost = true
 			}
 			if published {
 				intent.Receipt = ""

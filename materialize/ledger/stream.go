@@ -21,6 +21,8 @@ type Stream struct {
 	Flows   map[string]Flow `json:"flows,omitempty"` // by folded name
 	// Sides holds the keys of the side tables that the generation has made.
 	Sides []string `json:"sides,omitempty"`
+	// Lost says that nothing shows any more whether a killed run's later progress was published.
+	Lost bool `json:"-"`
 }
 
 // Flow is the progress of one flow.

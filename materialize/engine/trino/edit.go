@@ -35,13 +35,13 @@ func (c *conn) beginEdit(ctx context.Context, d *draft) error {
 	if err := c.needIceberg(ctx, d.target.Database); err != nil {
 		return err
 	}
-	version, err := c.versionOf(ctx, d.target, true)
+	base, err := c.baseOf(ctx, d.target)
 	if err != nil {
 		return err
 	}
 	fields, err := c.describe(ctx, diag.Plain("select * from "+d.target.SQL()))
 	if err == nil {
-		d.edit = &edit{base: version.snapshot, stored: fields, fields: slices.Clone(fields)}
+		d.edit = &edit{base: base, stored: fields, fields: slices.Clone(fields)}
 	}
 	return err
 }

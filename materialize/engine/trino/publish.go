@@ -9,6 +9,7 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
+	"xform/compiler/sqlscan"
 	"xform/materialize/engine"
 )
 
@@ -191,7 +192,16 @@ func (c *conn) Published(ctx context.Context, table graph.Relation, receipt stri
 	}
 	rows, err := c.ask(ctx, "select 1 from %s join %s using (snapshot_id) where is_current_ancestor and %s",
 		metadata(table, "snapshots"), metadata(table, "history"), madeBy(receipt))
-	return len(rows) > 0, err
+	if err != nil || len(rows) > 0 {
+		return len(rows) > 0, err
+	}
+	// A query's ID starts with its time in UTC. A later commit whose parent is gone may have followed it.
+	rows, err = c.ask(ctx, `select 1 from %s where parent_id not in (select snapshot_id from %[1]s)
+		and format_datetime(committed_at at time zone 'UTC', 'yyyyMMdd_HHmmss') >= substr(%s, 1, 15)`, metadata(table, "snapshots"), sqlscan.QuoteString(receipt))
+	if len(rows) > 0 {
+		return false, engine.ErrExpired
+	}
+	return false, err
 }
 
 // Commit gives way to a cancelled context, which leaves each table wholly old or wholly new.

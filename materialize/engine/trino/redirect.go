@@ -122,13 +122,24 @@ func (c *conn) substitute(ctx context.Context, sql string, name []sqlscan.Token,
 		// It may be a column, behind the name of its table.
 		switch d := c.draftNamed(name[:parts]); {
 		case d == nil || !d.changed():
-		case d == how.unaliased && (parts > 1 || !strings.Contains(strings.ToLower(sql), "select")):
+		case d == how.unaliased && (parts > 1 || !strings.Contains(strings.ToLower(sql), "select") || namedOnce(sql, d.target.Name)):
 			return how.as, parts, nil
 		case parts > 1:
 			return sqlscan.QuoteName(d.target.Name), parts, nil
 		}
 	}
 	return "", 0, nil
+}
+
+// namedOnce reports that no subquery has a table or an alias of the same name as the statement's subject.
+func namedOnce(sql, table string) bool {
+	count := 0
+	for name := range sqlscan.DottedNames(sql) {
+		if strings.EqualFold(name[len(name)-1].Value(), table) {
+			count++
+		}
+	}
+	return count == 1
 }
 
 // now is the time of the open transaction.

@@ -70,13 +70,9 @@ func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err 
 	if err != nil {
 		return nil, err
 	}
+	defer c.rebase(ctx, s)
 	if s.changesNames() {
 		defer c.catalog.doubt(c.relationOf(s.subject), s.verb == "alter")
-	}
-	if names := s.writtenNames(); len(names) == 1 {
-		defer c.stamps.drop(c.relationOf(s.subject))
-	} else {
-		defer c.stamps.forget(names)
 	}
 	attempts := 1
 	if c.writesLedger(s) {

@@ -37,6 +37,9 @@ type version struct {
 type stamps struct {
 	mu    sync.Mutex
 	known map[graph.Relation]version
+	// bases holds the snapshots on which the run builds. They outlast forget, since a later look
+	// would take in another writer's rows, of which a batch or a stream's position knows nothing.
+	bases map[graph.Relation]int
 }
 
 func (s *stamps) get(r graph.Relation) (version, bool) {
@@ -50,15 +53,28 @@ func (s *stamps) put(r graph.Relation, v version) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {
-		s.known = map[graph.Relation]version{}
+		s.known, s.bases = map[graph.Relation]version{}, map[graph.Relation]int{}
+	}
+	if _, based := s.bases[r]; v.snapshot == 0 {
+		delete(s.bases, r)
+	} else if !based {
+		s.bases[r] = v.snapshot
 	}
 	s.known[r] = v
+}
+
+func (s *stamps) base(r graph.Relation) (snapshot int, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot, known = s.bases[r]
+	return snapshot, known
 }
 
 func (s *stamps) drop(r graph.Relation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.known, r)
+	delete(s.bases, r)
 }
 
 // forget drops the versions of the relations of those names, or if names is nil of all.
@@ -165,7 +181,9 @@ func (c *conn) versionOf(ctx context.Context, r graph.Relation, exact bool) (ver
 	if v, known := c.stamps.get(r); known && (!exact || v.receipt == "") {
 		return v, nil
 	}
-	c.stamps.drop(r)
+	if _, known := c.stamps.get(r); known {
+		c.stamps.drop(r)
+	}
 	stored, err := c.hasVersions(ctx, r)
 	if stored != nil && stored.IsView {
 		err = c.learnViews(ctx, []graph.Relation{r}, false)
