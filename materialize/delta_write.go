@@ -92,9 +92,9 @@ func (b *build) surveyDelta(ctx context.Context) error {
 // stagedDelta is a model's rows on their way into a Delta table.
 type stagedDelta struct {
 	*transaction
-	job      strategy.Job
-	rows     graph.Relation
-	write    *delta.Write // nil in a trial run
+	job   strategy.Job
+	rows  graph.Relation
+	write *delta.Write // nil in a trial run
 }
 
 // stageDelta writes the files aside, and has the model's view show the table as it would be.
