@@ -35,7 +35,7 @@ test:
 
 # The tests that need Python have the build tag "python", and names that start with TestPython.
 test-python: $(XFORM_TEST_PYTHON)
-	go test -tags python -run '^TestPython' ./...
+	go test -tags python -run '^TestPython' ./cmd/xform
 
 # The tests that need an S3 server have S3 in their names, and are skipped without it.
 test-s3: $(WEED)
@@ -131,5 +131,5 @@ $(SPARK_TOOLS)/python:
 	micromamba create --yes --quiet --prefix "$(@D)/java" --channel conda-forge openjdk=17
 	python3 -m venv --clear "$(@D)/venv"
 	"$(@D)/venv/bin/python" -m pip install --quiet --disable-pip-version-check pyspark==$(PYSPARK_VERSION) -c requirements-test.txt pandas pyarrow grpcio grpcio-status zstandard
-	printf '#!/bin/sh\nJAVA_HOME="%s" exec "%s" "$$@"\n' "$(@D)/java/lib/jvm" "$(@D)/venv/bin/python" >"$@"
+	printf '#!/bin/sh\nSPARK_LOCAL_IP=127.0.0.1 PYTHONWARNINGS=ignore JAVA_HOME="%s" exec "%s" "$$@"\n' "$(@D)/java/lib/jvm" "$(@D)/venv/bin/python" >"$@"
 	chmod +x "$@"
