@@ -38,7 +38,7 @@ func (r *Runner) Clone(ctx context.Context) ([]*graph.Result, error) {
 		b := &build{Runner: r, node: result.Node, conn: conn, result: result}
 		return r.retrying(func() error { return b.clone(ctx, there, theirs.Get(there.Stored)) })
 	})
-	return r.results, r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Close(context.WithoutCancel(ctx), conn) })
+	return r.results, r.withConn(ctx, func(conn engine.Conn) error { return r.ledger.Close(context.WithoutCancel(ctx), conn, nil) })
 }
 
 func (b *build) clone(ctx context.Context, there Deferred, theirs ledger.Record) error {

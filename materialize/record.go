@@ -86,8 +86,9 @@ func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
 	return history.Create(ctx, conn, r.engine.Database())
 }
 
-// record ends the run's record. failure is what stopped the run as a whole.
-func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) error {
+// endRecord ends the run's record, and returns what enters it in the event log, if anything does.
+// failure is what stopped the run as a whole.
+func (r *Runner) endRecord(ctx context.Context, conn engine.Conn, failure error) func() error {
 	c, database := r.recorder, r.engine.Database()
 	if c == nil || !c.begun && failure == nil {
 		return nil
@@ -96,16 +97,23 @@ func (r *Runner) record(ctx context.Context, conn engine.Conn, failure error) er
 		c.Run.Fault = history.FaultOf(failure, c.Redact)
 	}
 	c.Run.End(time.Now(), errors.Is(failure, ErrInterrupted))
-	defer func() {
-		ended := c.Run
-		ended.Nodes = nil
-		c.journal.Add(history.Entry{Ended: &ended})
-		c.journal.Close()
-	}()
 	if !c.logged {
 		return nil
 	}
 	r.prover.Wrote(history.Table(database))
+	return func() error { return c.writeLog(ctx, conn, database) }
+}
+
+func (c *recorder) close() {
+	if c != nil {
+		ended := c.Run
+		ended.Nodes = nil
+		c.journal.Add(history.Entry{Ended: &ended})
+		c.journal.Close()
+	}
+}
+
+func (c *recorder) writeLog(ctx context.Context, conn engine.Conn, database string) error {
 	if c.killed != nil {
 		known, err := history.Read(ctx, conn, database, history.Query{Limit: 1, ID: c.killed.ID, Bare: true})
 		if err == nil && len(known) == 0 {

@@ -187,10 +187,11 @@ func (r *Runner) prepare(ctx context.Context, seal string) error {
 // what stopped the run as a whole.
 func (r *Runner) closeLedger(ctx context.Context, failure error) error {
 	err := r.withConn(ctx, func(conn engine.Conn) error {
-		logErr := r.record(ctx, conn, failure)
+		writeLog := r.endRecord(ctx, conn, failure)
+		defer r.recorder.close()
 		r.prover.Settle(ctx, conn)
 		var all diag.List // a server that has gone fails each with one message
-		all.Add(errors.Join(logErr, r.recordState(ctx, conn), r.ledger.Close(ctx, conn)))
+		all.Add(errors.Join(r.recordState(ctx, conn), r.ledger.Close(ctx, conn, writeLog)))
 		return all.Err()
 	})
 	if err == nil {

@@ -25,6 +25,8 @@ type Entry struct {
 // safe for concurrent use, and a nil one drops them.
 type Journal struct {
 	file *os.File
+	// writing keeps batches in order, without holding up Add.
+	writing sync.Mutex
 
 	mu      sync.Mutex
 	held    []Entry
@@ -75,18 +77,30 @@ func (j *Journal) Flush() {
 	if j == nil {
 		return
 	}
+	j.writing.Lock()
+	defer j.writing.Unlock()
 	j.mu.Lock()
-	defer j.mu.Unlock()
+	held := j.held
+	j.held, j.pending = nil, nil
+	j.mu.Unlock()
+	if len(held) == 0 {
+		return
+	}
+	finished := map[string]bool{}
+	for _, entry := range held {
+		if entry.Finished != nil {
+			finished[entry.Finished.ID] = true
+		}
+	}
 	// The first line end parts these from a line that a kill cut short.
 	out := bytes.NewBufferString("\n")
 	encoder := json.NewEncoder(out)
-	for _, entry := range j.held {
-		_ = encoder.Encode(entry)
+	for _, entry := range held {
+		if !finished[entry.Started] {
+			_ = encoder.Encode(entry)
+		}
 	}
-	if len(j.held) > 0 {
-		_, _ = j.file.Write(out.Bytes())
-	}
-	j.held, j.pending = nil, nil
+	_, _ = j.file.Write(out.Bytes())
 }
 
 // Close ends the journal.

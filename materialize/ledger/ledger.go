@@ -5,6 +5,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -292,26 +293,38 @@ func (l *Ledger) keep(record Record) {
 	l.records[key] = record
 }
 
-// Close stores the facts, and deletes the rows that later ones have superseded. No other
-// transaction may be open.
-func (l *Ledger) Close(ctx context.Context, conn engine.Conn) error {
-	if l.intents != nil {
-		return l.confirm(ctx, conn)
+// Close stores the facts, and deletes the rows that later ones have superseded. last, if set, writes
+// more in the target's own database, under the same commit. No other transaction may be open.
+func (l *Ledger) Close(ctx context.Context, conn engine.Conn, last func() error) error {
+	if last == nil {
+		last = func() error { return nil }
 	}
+	if l.intents != nil {
+		return errors.Join(last(), l.confirm(ctx, conn))
+	}
+	var own []string
 	for database := range l.stale {
-		compact := "delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)"
-		if err := runAll(ctx, conn, fmt.Sprintf(compact, table(database, "builds"))); err != nil {
+		compact := fmt.Sprintf("delete from %s where sequence not in (select max(sequence) from %[1]s group by schema_name, relation_name)", table(database, "builds"))
+		if graph.FoldName(database) == l.Facts.database {
+			own = append(own, compact)
+		} else if err := runAll(ctx, conn, compact); err != nil {
 			return err
 		}
 	}
-	if l.Facts.database == "" || len(l.Facts.changed) == 0 {
-		return nil
+	if l.Facts.database == "" {
+		return last()
 	}
 	if _, err := conn.Begin(ctx, graph.Relation{Database: l.Facts.database}); err != nil {
 		return err
 	}
 	defer conn.Rollback()
+	if err := runAll(ctx, conn, own...); err != nil {
+		return err
+	}
 	if err := l.Facts.save(ctx, conn); err != nil {
+		return err
+	}
+	if err := last(); err != nil {
 		return err
 	}
 	return conn.Commit(ctx)
