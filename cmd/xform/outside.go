@@ -18,6 +18,9 @@ type outside struct{ *session }
 
 // Peek implements project.Outside. It creates no database, and opens none a second time.
 func (o outside) Peek(ctx context.Context, target project.Target) (*graph.Scope, func(), error) {
+	if o.supervision != nil {
+		o.supervision.readRows = true // a program may read them from files too
+	}
 	if o.database != nil && target.Path == o.project.Target.Path && target.Type == o.project.Target.Type {
 		return materialize.Peek(ctx, o.database, func() {})
 	}

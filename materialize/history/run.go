@@ -116,10 +116,7 @@ func Of(result *graph.Result, redact func(string) string) Node {
 		n.Status, n.Message = graph.Warn, strings.Join(result.Alerts, "; ")
 		n.Summary, n.Where = n.Message, node.Pos.String()
 	case result.Status.Failed() || result.Status == graph.Warn || result.Status == graph.Skipped:
-		n.Message, n.Where = redact(result.Message), node.Pos.String()
-		if n.Summary = n.Message; node.Kind == graph.UnitTest && result.Status == graph.Fail {
-			n.Summary = "its rows differ from the expected ones"
-		}
+		n.Message, n.Summary, n.Where = redact(result.Message), redact(verdictOf(result)), node.Pos.String()
 	}
 	return n
 }
@@ -149,7 +146,7 @@ func FaultOf(err error, redact func(string) string) Fault {
 	all.Add(err)
 	first := all[0]
 	return Fault{
-		Message: redact(first.Text), Summary: redact(withoutValues(first)), Where: first.Pos.String(),
+		Message: redact(first.Text), Summary: redact(withoutValues(first)), Where: placeOf(first.Pos),
 		Transient: !slices.ContainsFunc(all, func(m *diag.Message) bool { return !engine.Transient(m) }),
 	}
 }

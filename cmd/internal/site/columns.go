@@ -2,10 +2,10 @@ package site
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
+	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/lineage"
 	"xform/compiler/manifest"
@@ -59,7 +59,7 @@ func (b *builder) addColumns() {
 			traced = b.Lineage.Table(node.ID)
 		}
 		if traced != nil {
-			b.site.Nodes[i].Untraced = b.reason(traced.Reason)
+			b.site.Nodes[i].Untraced = b.reason(node, traced.Reason)
 		}
 		b.site.Nodes[i].Columns = b.columns(node, traced, built)
 	}
@@ -114,9 +114,9 @@ func (b *builder) origins(refs []lineage.Ref) (origins [][2]string) {
 func isEngines(text string) bool { return strings.Contains(text, " Error") }
 
 // reason returns why a node has no lineage.
-func (b *builder) reason(text string) string {
+func (b *builder) reason(node *graph.Node, text string) string {
 	if isEngines(text) && !b.Workbench {
-		text = history.FaultOf(errors.New(text), b.secrets.mask).Summary
+		text = history.FaultOf(&diag.Message{Pos: node.Pos, Text: text}, b.secrets.mask).Summary
 	}
 	return b.secrets.maskRendered(nil, text)
 }

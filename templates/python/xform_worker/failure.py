@@ -89,7 +89,6 @@ def describe(error: BaseException) -> dict[str, Any]:
         place = {"file": error.filename, "line": error.lineno, "column": len(before.encode())}
     elif package := _missing_package(error):
         text, hint = f"the Python module {package} is not installed", "run: " + install_command(package)
-        gist = text
     if place and not any((entry["file"], entry["line"]) == (place["file"], place["line"]) for entry in stack):
         stack.insert(getattr(error, "xform_depth", 0), place)
     refusal = getattr(error, "xform_refusal", 0)
