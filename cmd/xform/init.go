@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"xform/cmd/internal/report"
 	"xform/compiler/diag"
 	"xform/templates"
 )
@@ -32,7 +33,8 @@ func initProject(s *session) error {
 	entries, _ := os.ReadDir(folder) // a folder that cannot be read cannot be written below either
 	for _, entry := range entries {
 		if entry.Name() != ".git" {
-			return diag.Errorf(diag.Pos{}, "the folder %s is not empty", s.argument).WithHint("choose another name")
+			return diag.Errorf(diag.Pos{}, "the folder %s is not empty", s.argument).
+				WithHint("choose another name; or, to make a project of what it holds, add an empty xform.yml")
 		}
 	}
 	scaffold := templates.Scaffold()
@@ -49,8 +51,13 @@ func initProject(s *session) error {
 		}
 		return os.WriteFile(target, []byte(strings.ReplaceAll(string(content), "__NAME__", name)), 0o666)
 	})
-	if err == nil {
-		s.report.Note("Created " + name + ". Next:\n  cd " + s.argument + "\n  xform build")
+	if err != nil {
+		return err
 	}
-	return err
+	next := "\n  xform build"
+	if filepath.Clean(s.argument) != "." {
+		next = "\n  cd " + report.ShellWord(s.argument) + next
+	}
+	s.report.Note("Created " + name + ". Next:" + next)
+	return nil
 }

@@ -68,7 +68,7 @@ func TestProgressOnATerminal(t *testing.T) {
 	p.await("..", 2)
 	output := p.interrupt()
 
-	frame := regexp.MustCompile(`(?s)\x1b\[\?7l(.*?)\x1b\[\?7h\r\x1b\[(\d+)A(\^C)?\r\x1b\[J`)
+	frame := regexp.MustCompile(`(?s)\x1b\[\?7l(.*?)\x1b\[\?7h\r\x1b\[(\d+)A(\^C)?\r \x1b\[J\r`)
 	frames := frame.FindAllStringSubmatch(output, -1)
 	last := frames[len(frames)-1]
 	for line := range strings.SplitSeq(last[1], "\r\n") {

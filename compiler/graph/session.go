@@ -2,13 +2,9 @@ package graph
 
 import (
 	"context"
-	"strconv"
-	"strings"
-	"time"
 
 	"xform/compiler/diag"
 	"xform/compiler/sqlscan"
-	"xform/compiler/value"
 )
 
 // Session is the database as a template or a test sees it: one connection, with whatever its
@@ -70,27 +66,4 @@ func ColumnSQL(fields []Field, name string) string {
 		return sqlscan.QuoteName(fields[i].Name)
 	}
 	return name
-}
-
-// CellText returns a cell as SQL prints it. sqlType may be empty where it is not known.
-func CellText(cell any, sqlType string) string {
-	switch cell := cell.(type) {
-	case nil:
-		return "NULL"
-	case bool:
-		return strconv.FormatBool(cell)
-	case value.Decimal:
-		return cell.Fixed()
-	case time.Time:
-		switch {
-		case sqlType == "DATE" || sqlType == "" && cell.Equal(cell.Truncate(24*time.Hour)):
-			return cell.Format(time.DateOnly)
-		case sqlType == "TIME" || sqlType == "TIME_NS":
-			return cell.Format("15:04:05.999999999")
-		case strings.HasSuffix(sqlType, "ZONE"):
-			return cell.Format("2006-01-02 15:04:05.999999999-07")
-		}
-		return cell.Format("2006-01-02 15:04:05.999999999")
-	}
-	return value.Str(cell)
 }

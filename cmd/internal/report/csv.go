@@ -31,7 +31,7 @@ func csvField(cell any, sqlType string) string {
 	case nil:
 		return ""
 	case *value.List, *value.Dict:
-		text = string(value.AppendJSON(nil, cell))
+		text = string(value.AppendJSON(nil, jsonCell(cell, sqlType)))
 	case string:
 		if isFormula(text) {
 			text = "'" + text

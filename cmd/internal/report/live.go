@@ -40,7 +40,9 @@ type activity struct {
 	since time.Time
 }
 
-const eraseBelow = "\r\x1b[J"
+// eraseBelow starts in the second column, because tmux takes an erasure from the top left corner
+// for a "clear", and keeps each frame in its history.
+const eraseBelow = "\r \x1b[J\r"
 
 // Follow shows the progress of a run of nodes, if there is a terminal for that. It returns the
 // gauges to which the run should report, or nil.

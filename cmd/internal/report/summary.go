@@ -50,7 +50,7 @@ func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
 }
 
 func howToSeeRows(g *graph.Graph, test *graph.Result, built map[string]*graph.Result, where string) string {
-	stored := "xform show --limit -1 --inline " + shellWord("from "+shortSQL(test.Node.Relation)) + where
+	stored := "xform show --limit -1 --inline " + ShellWord("from "+shortSQL(test.Node.Relation)) + where
 	if test.Stored {
 		return "see all the rows with `" + stored + "`"
 	}
@@ -72,11 +72,11 @@ func shortSQL(relation graph.Relation) string {
 
 // selectorWord selects a node by name, with a wildcard for each character that would end the name.
 func selectorWord(node *graph.Node) string {
-	return shellWord(strings.NewReplacer(" ", "?", ",", "?", ":", "?", "[", "?", "]", "?").Replace(node.Name))
+	return ShellWord(strings.NewReplacer(" ", "?", ",", "?", ":", "?", "[", "?", "]", "?").Replace(node.Name))
 }
 
-// shellWord quotes text if a shell would not pass it on as it is.
-func shellWord(text string) string {
+// ShellWord quotes text if a shell would not pass it on as it is.
+func ShellWord(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-/", r)
 	}) {

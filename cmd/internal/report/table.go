@@ -1,7 +1,10 @@
 package report
 
 import (
+	"math"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"xform/compiler/diag"
@@ -81,12 +84,28 @@ func Records(rows *graph.Rows) *value.List {
 }
 
 func jsonCell(cell any, sqlType string) any {
-	switch cell.(type) {
-	case nil, bool, string, *value.List, *value.Dict:
-		return cell
+	switch cell := cell.(type) {
+	case *value.List:
+		items := value.NewList()
+		for _, item := range cell.Items {
+			items.Items = append(items.Items, jsonCell(item, ""))
+		}
+		return items
+	case *value.Dict:
+		members := value.NewDict()
+		for key, item := range cell.All() {
+			members.Set(key, jsonCell(item, ""))
+		}
+		return members
+	case float64:
+		text := graph.CellText(cell, sqlType)
+		if math.IsNaN(cell) || math.IsInf(cell, 0) {
+			return text // JSON has no such number, and null would say that there is no value
+		}
+		number, _ := strconv.ParseFloat(text, 64)
+		return number
+	case time.Time, time.Duration:
+		return graph.CellText(cell, sqlType)
 	}
-	if value.IsNumber(cell) {
-		return cell
-	}
-	return graph.CellText(cell, sqlType)
+	return cell
 }

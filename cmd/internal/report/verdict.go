@@ -53,7 +53,7 @@ func (r *Reporter) Verdict(results []*graph.Result, retry bool) {
 // whereFlags returns the flags that a suggested command needs to find the same project and target.
 func (r *Reporter) whereFlags() (text string) {
 	for _, word := range r.Where {
-		text += " " + shellWord(word)
+		text += " " + ShellWord(word)
 	}
 	return text
 }

@@ -68,8 +68,11 @@ func (b *builder) addRuns() {
 	if len(runs) == 0 {
 		return
 	}
-	records := map[*resource][]record{}
+	records, lastVague := map[*resource][]record{}, -1
 	for i, past := range runs {
+		if past.Counts.Unchanged > 0 && !slices.ContainsFunc(past.Nodes, func(node history.Node) bool { return node.Unchanged }) {
+			lastVague = i
+		}
 		b.site.Runs = append(b.site.Runs, run{
 			past.ID, past.Command, past.Status, past.Started.UnixMilli(), milliseconds(past.Started, past.Finished), past.Counts, b.said(past.Fault),
 		})
@@ -87,6 +90,10 @@ func (b *builder) addRuns() {
 	charts := slices.Clone(b.site.Charts)
 	for _, r := range b.site.Nodes {
 		for _, record := range records[r] {
+			if record.Status.Failed() && record.run < lastVague {
+				r.Last = nil // the log does not name unchanged nodes, so it may have passed since
+				continue
+			}
 			b.noteOutcome(r, record, record.run < len(runs)-1)
 		}
 		if r.Kind != graph.Test && r.Kind != graph.UnitTest {
