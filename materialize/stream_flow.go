@@ -76,6 +76,9 @@ func (u *update) nextBatch(ctx context.Context, flow *graph.Flow, progress *ledg
 	default:
 		err = batch.write(ctx, query)
 	}
+	if err == nil {
+		err = batch.confirm(ctx)
+	}
 	if err != nil {
 		return false, batch.explain(err)
 	}

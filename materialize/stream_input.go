@@ -222,6 +222,18 @@ func (b *flowBatch) explain(err error) error {
 	return err
 }
 
+// confirm runs once the batch's rows have been read.
+func (b *flowBatch) confirm(ctx context.Context) error {
+	for _, in := range b.inputs {
+		if in.batch.Confirm != nil {
+			if err := in.batch.Confirm(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // saveProgress stores the batch's items, and returns the flow's progress in all its inputs.
 func (b *flowBatch) saveProgress(ctx context.Context) (all []ledger.Input, _ error) {
 	for _, in := range b.inputs {

@@ -26,7 +26,9 @@ type Batch struct {
 	// Empty says that nothing is new, and More that another batch is waiting.
 	Empty, More bool
 	// Explain, if set, turns an error in reading SQL into one that names the file at fault.
-	Explain  func(error) error
+	Explain func(error) error
+	// Confirm, if set, runs after SQL was read, and fails if it gave other rows than progress records.
+	Confirm  func(context.Context) error
 	Warnings diag.List
 }
 

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"xform/compiler/diag"
 	"xform/materialize/feed"
@@ -18,73 +16,8 @@ import (
 	"xform/materialize/storage"
 )
 
-// watchedFiles is how many of the newest files on a disk are checked for growth after they were
-// read. To check them all would cost several times the listing.
-const watchedFiles = 2000
-
-// item is how progress names a file that has been read: its time, its size, a tag and its name.
-func (f *file) item() string {
-	return fmt.Sprintf("%019d %d %s %s", max(0, f.Modified.UnixNano()), f.Size, f.tag(), itemName(f.name))
-}
-
-// tag tells two objects of one size and second apart.
-func (f *file) tag() string {
-	if storage.IsURL(f.location) {
-		return strings.Join(strings.Fields(f.Version), "")
-	}
-	return ""
-}
-
-// itemName is a name as valid text. No name below a folder starts with a slash.
-func itemName(name string) string {
-	if utf8.ValidString(name) {
-		return name
-	}
-	return "/" + strconv.Quote(name)
-}
-
-const timeDigits = 19
-
-func splitItem(item string) (size, name string) {
-	size, rest, _ := strings.Cut(item[min(len(item), timeDigits+1):], " ")
-	_, name, _ = strings.Cut(rest, " ")
-	return size, name
-}
-
-// newest returns a time, as items spell it, from which there are about watchedFiles of them.
-func newest(items []string) string {
-	const samples = 1000
-	if len(items) <= watchedFiles {
-		return ""
-	}
-	times := make([]string, samples)
-	for i := range times {
-		times[i] = items[i*len(items)/samples]
-	}
-	slices.Sort(times)
-	return times[samples-1-watchedFiles*samples/len(items)]
-}
-
-// indexItems returns the newest item of each name, and all the items of names that have several.
-func indexItems(items []string) (read map[string]string, versions map[string]bool) {
-	read, versions = make(map[string]string, len(items)), map[string]bool{}
-	for _, item := range items {
-		_, name := splitItem(item)
-		read[name] = item
-	}
-	if len(read) == len(items) {
-		return read, versions
-	}
-	for _, item := range items {
-		if _, name := splitItem(item); read[name] != item {
-			versions[read[name]], versions[item], read[name] = true, true, max(item, read[name])
-		}
-	}
-	return read, versions
-}
-
-// findNew lists the files that progress lacks, and warns of those that changed after they were read.
-func (s *Source) findNew(ctx context.Context, progress feed.Progress) error {
+// findNew lists the files that progress lacks, and those that have grown since they were read.
+func (s *Source) findNew(ctx context.Context, progress feed.Progress, last sweep) error {
 	var root string
 	var objects []storage.Object
 	listing := make(chan error, 1)
@@ -94,17 +27,20 @@ func (s *Source) findNew(ctx context.Context, progress feed.Progress) error {
 		listing <- err
 	}()
 	items, err := progress.Items(ctx)
-	read, versions := indexItems(items)
-	watchedFrom := newest(items)
+	read, older := indexItems(items)
+	watchedFrom := last.watchedFrom(items, time.Now())
+	if s.swept = last; watchedFrom == "" && len(items) > largeFolder {
+		s.swept = sweep{At: time.Now().UTC(), Files: len(items)}
+	}
 	if err := cmp.Or(<-listing, err); err != nil {
 		return err
 	}
-	var changed []*file
 	s.waiting, s.warnings = nil, nil
 	for _, object := range objects {
-		item, known := read[itemName(object.Name)]
+		name := itemName(object.Name)
+		latest, known := read[name]
 		if object.Modified.IsZero() {
-			if known && !s.overwrites && item < watchedFrom {
+			if known && !s.overwrites && latest < watchedFrom {
 				continue
 			}
 			found, err := s.store.Stat(ctx, storage.Join(root, object.Name))
@@ -116,24 +52,68 @@ func (s *Source) findNew(ctx context.Context, progress feed.Progress) error {
 			found.Name = object.Name
 			object = found
 		}
-		size, _ := splitItem(item)
-		if object.Size == 0 || known && !s.overwrites && size == strconv.FormatInt(object.Size, 10) {
+		if object.Size == 0 || known && !s.overwrites && parseItem(latest).size == object.Size {
 			continue // an empty file may yet be filled
 		}
-		switch f := s.newFile(root, object); {
-		case !known || s.overwrites && f.item() != item && !versions[f.item()]:
+		f := s.newFile(root, object)
+		if f.bounded = !storage.IsURL(root); known {
+			f.versions = append(older[name], latest)
+		}
+		if !s.hasRead(f) {
 			s.waiting = append(s.waiting, f)
-		case !s.overwrites:
-			changed = append(changed, f)
 		}
 	}
-	s.warnOf(changed, "changed after it was read, and is not read again",
-		"put new rows in a new file, or run with --full-refresh; allowOverwrites => true reads each changed file again, whole")
 	slices.SortFunc(s.waiting, func(a, b *file) int { return cmp.Or(a.Modified.Compare(b.Modified), strings.Compare(a.name, b.name)) })
-	if storage.IsURL(root) { // an object appears whole
+	if !storage.IsURL(root) { // an object appears whole
+		if err := s.leaveUnfinished(ctx); err != nil {
+			return err
+		}
+	}
+	return s.resumeChanged(ctx)
+}
+
+// hasRead reports whether the file is as it was one of the times that it was read. Its time counts
+// only under allowOverwrites, since copying a project changes it.
+func (s *Source) hasRead(f *file) bool {
+	return slices.ContainsFunc(f.versions, func(text string) bool {
+		then, now := parseItem(text), f.item()
+		return then.size == now.size && (!s.overwrites || then.time == now.time && then.tag == now.tag)
+	})
+}
+
+// resumeChanged has each waiting file that was read before go on from where it ended, or fails.
+func (s *Source) resumeChanged(ctx context.Context) error {
+	var rewritten []*file
+	for _, f := range s.waiting {
+		if len(f.versions) == 0 || s.overwrites {
+			continue
+		}
+		longest := slices.MaxFunc(f.versions, func(a, b string) int { return cmp.Compare(parseItem(a).size, parseItem(b).size) })
+		var err error
+		if f.resumed, err = s.resume(ctx, f, parseItem(longest)); err != nil {
+			return err
+		} else if !f.resumed {
+			rewritten = append(rewritten, f)
+		}
+	}
+	if len(rewritten) == 0 {
 		return nil
 	}
-	return s.leaveUnfinished(ctx)
+	if s.ignoresChanges {
+		s.warnOf(rewritten, "changed after it was read, and is not read again", "put new rows in a new file, or run with --full-refresh")
+		s.waiting = slices.DeleteFunc(s.waiting, func(f *file) bool { return len(f.versions) > 0 && !f.resumed })
+		return nil
+	}
+	return diag.Errorf(s.pos, "a file changed after it was read, and not only by rows added to its end: %s%s", rewritten[0].location, others(rewritten)).
+		WithHint("run with --full-refresh to mend the rows that it gave, or rename it to have it read as a new file; " +
+			"allowOverwrites => true reads each changed file again, whole, and false passes over it")
+}
+
+func others(files []*file) string {
+	if len(files) == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more like it)", len(files)-1)
 }
 
 func (s *Source) warnOf(files []*file, what, hint string) {
@@ -141,10 +121,7 @@ func (s *Source) warnOf(files []*file, what, hint string) {
 		return
 	}
 	first := slices.MinFunc(files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
-	if len(files) > 1 {
-		what += fmt.Sprintf(" (and %d more like it)", len(files)-1)
-	}
-	s.warnings.Add(diag.Warnf(s.pos, "%s %s", first.location, what).WithHint("%s", hint))
+	s.warnings.Add(diag.Warnf(s.pos, "%s %s", first.location, what+others(files)).WithHint("%s", hint))
 }
 
 // leaveUnfinished leaves the files that are still being written to a later build.

@@ -35,6 +35,7 @@ type batch struct {
 	durable      bool // a later run will trust them
 
 	parts      []*part
+	inPlace    []*file // of text, which the engine reads itself
 	groups     []*parquetGroup
 	found      []field // in the files
 	partitions []field

@@ -25,6 +25,12 @@ type file struct {
 	local      string
 	partitions []partition
 	backslash  bool // escapes its quotes
+
+	// The rest is for streams.
+	versions []string // its items, if it was read before
+	bounded  bool     // what is added after Size is left for a later build
+	resumed  bool     // it goes on after the skip records that were read before
+	skip     int
 }
 
 // partition is a folder named name=value.

@@ -51,6 +51,7 @@ type options struct {
 	modifiedAfter           time.Time
 	modifiedBefore          time.Time
 	overwrites, skipPresent bool
+	ignoresChanges          bool // allowOverwrites is false in so many words
 	maxFiles                int
 	maxBytes                int64
 
@@ -201,7 +202,8 @@ func (o *options) readListing(r *optionReader) {
 		r.refuse("pathGlobFilter", o.nameFilter, "a pattern such as *.csv")
 	}
 	o.modifiedAfter, o.modifiedBefore = r.time("modifiedAfter", o.zone), r.time("modifiedBefore", o.zone)
-	o.overwrites, o.skipPresent = r.flag("allowOverwrites", false), !r.flag("includeExistingFiles", true)
+	overwrites := r.choice("allowOverwrites", "", "true", "false")
+	o.overwrites, o.ignoresChanges, o.skipPresent = overwrites == "true", overwrites == "false", !r.flag("includeExistingFiles", true)
 	o.maxFiles, o.maxBytes = r.count("maxFilesPerTrigger", 1), r.bytes("maxBytesPerTrigger")
 	names, given := r.text("partitionColumns")
 	if r.flag("recursiveFileLookup", false) || given {

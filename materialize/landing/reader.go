@@ -95,7 +95,8 @@ func (r *reader) read(ctx context.Context, f *file, visit func(*record) error) e
 	content, err := os.Open(f.local)
 	if err == nil {
 		defer content.Close()
-		err = r.readContent(ctx, content, visit)
+		unread, visit := f.unread(content, visit)
+		err = r.readContent(ctx, unread, visit)
 	}
 	if _, placed := errors.AsType[*diag.Message](err); err == nil || placed || ctx.Err() != nil || errors.Is(err, seed.ErrBackslashEscapes) {
 		return cmp.Or(ctx.Err(), err)

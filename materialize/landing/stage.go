@@ -103,6 +103,7 @@ func (b *batch) stageText(ctx context.Context) (reads []string, err error) {
 			folders[kind] = "linked" + strconv.Itoa(len(folders))
 			reads = append(reads, b.readInPlace(p, folders[kind], longest))
 		}
+		b.inPlace = append(b.inPlace, p.files[0])
 		if err := b.link(ctx, folders[kind], p.first); err != nil {
 			return nil, err
 		}
@@ -176,7 +177,7 @@ func (b *batch) fate() string {
 // readInPlace returns the query that reads a folder of files like a part's, or "" if they need a copy.
 func (b *batch) readInPlace(p *part, folder string, longest int) string {
 	f, l := p.files[0], p.layout
-	if !p.isLarge() || b.fixedColumns() != nil || l.irregular || compression(f.name) != "" || !p.shape.fits(b.options, structOf(b.columns)) {
+	if !p.isLarge() || f.resumed || b.fixedColumns() != nil || l.irregular || compression(f.name) != "" || !p.shape.fits(b.options, structOf(b.columns)) {
 		return ""
 	}
 	list := make([]string, len(b.columns))

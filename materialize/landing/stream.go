@@ -35,6 +35,7 @@ type Source struct {
 	waiting  []*file
 	listed   bool
 	first    int // the position's count when they were listed
+	swept    sweep
 	warnings diag.List
 	folder   string // of the last batch
 }
@@ -44,6 +45,7 @@ type position struct {
 	Files   int           `json:"files"` // how many have been read
 	Format  string        `json:"format,omitempty"`
 	Columns []graph.Field `json:"columns,omitempty"`
+	Swept   sweep         `json:"swept,omitzero"`
 }
 
 // NewSource checks an input's options. It reads nothing yet.
@@ -66,7 +68,7 @@ func (s *Source) Next(ctx context.Context, conn engine.Conn, progress feed.Progr
 	}
 	s.format = cmp.Or(s.format, at.Format)
 	if !s.listed || at.Files < s.first || at.Files > s.first+len(s.waiting) {
-		if err := s.findNew(ctx, progress); err != nil {
+		if err := s.findNew(ctx, progress, at.Swept); err != nil {
 			return feed.Batch{}, err
 		}
 		s.listed, s.first = true, at.Files
@@ -94,20 +96,27 @@ func (s *Source) Next(ctx context.Context, conn engine.Conn, progress feed.Progr
 	}
 
 	at.Files, at.Format, at.Columns = at.Files+len(read), s.format, nil
+	if len(read) > 0 { // a sweep alone is not worth a commit
+		at.Swept = s.swept
+	}
 	for _, column := range b.columns {
 		at.Columns = append(at.Columns, graph.Field{Name: column.name, Type: column.sql})
 	}
-	if text, _ := json.Marshal(at); string(text) != progress.Position() { // it holds only strings and a number
+	if text, _ := json.Marshal(at); string(text) != progress.Position() { // it holds only plain values
 		progress.SetPosition(string(text))
 	}
 	items := make([]string, len(read))
 	for i, f := range read {
-		items[i] = f.item()
+		it := f.item()
+		if s.canGrow(f) {
+			it.print = printOf(f.location, f.Size)
+		}
+		items[i] = it.text(f.name)
 	}
 	progress.AddItems(items)
 	warnings := append(s.warnings, b.warnings...)
 	s.warnings = nil
-	return feed.Batch{SQL: sql, Empty: len(files) == 0, More: len(read) < len(waiting), Explain: b.explain, Warnings: warnings}, nil
+	return feed.Batch{SQL: sql, Empty: len(files) == 0, More: len(read) < len(waiting), Explain: b.explain, Confirm: b.confirm, Warnings: warnings}, nil
 }
 
 // head returns the first files within the limits that are not 0, and at least one.

@@ -105,7 +105,9 @@ func testArrivals(t *testing.T, folder func() string) {
 	s.expect(t, files{"later.csv": "a\n3\n"}, "a DOUBLE; R / 3.0 -")
 	s.expect(t, files{"A.csv": "a\n\"4\n"}, "not closed")
 	s.expect(t, files{"A.csv": "a\n4\n"}, "a DOUBLE; R / 4.0 -")
-	s.expect(t, files{"A.csv": "a\n4\n5\n"}, " ! A.csv changed after it was read")
+	s.expect(t, files{"A.csv": "a\n5\n6\n"}, "not only by rows added to its end: A.csv")
+	s.given["allowOverwrites"] = "false"
+	s.expect(t, nil, " ! A.csv changed after it was read")
 	s.expect(t, files{"d.json": "{}"}, "do not tell one format")
 
 	s = &stream{conn: conn, folder: folder(), given: settings{"allowOverwrites": "true", "includeExistingFiles": "false"}}
@@ -130,18 +132,6 @@ func TestAFileThatIsOpenIsLeft(t *testing.T) {
 	fmt.Fprint(open, "2\n")
 	must(t, open.Close())
 	s.expect(t, nil, "a INTEGER; R / 12 -")
-}
-
-func TestTheNewestFilesAreWatched(t *testing.T) {
-	var items []string
-	for i := range 50_000 {
-		f := file{Object: storage.Object{Modified: time.Unix(int64(i*7919%50_000), 0)}, name: "x"}
-		items = append(items, f.item())
-	}
-	from := newest(items)
-	if watched := len(slices.DeleteFunc(items, func(item string) bool { return item < from })); watched < watchedFiles/2 || watched > 2*watchedFiles {
-		t.Errorf("%d files are watched", watched)
-	}
 }
 
 func TestEachFileOnceWhateverIsRolledBack(t *testing.T) {

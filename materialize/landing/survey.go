@@ -119,7 +119,7 @@ func (o *options) survey(ctx context.Context, p *part) error {
 // ends. If one of those is inside a value, the piece before it fails.
 func (o *options) surveyInPieces(ctx context.Context, p *part) bool {
 	f := p.files[0]
-	if compression(f.name) != "" || o.charset != unicode.UTF8 {
+	if f.resumed || compression(f.name) != "" || o.charset != unicode.UTF8 {
 		return false
 	}
 	content, err := os.Open(f.local)
