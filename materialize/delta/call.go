@@ -105,6 +105,7 @@ type request struct {
 	table      *Table
 	version    int
 	plainTimes bool
+	zone       string
 	// fixed is set where no later commit can change the rows.
 	fixed bool
 }
@@ -128,7 +129,7 @@ func (l *Lake) evaluate(ctx context.Context, conn Runner, c call) (r request, er
 	if r.table, err = l.Open(ctx, given["path"]); err != nil {
 		return r, err
 	}
-	r.version, r.plainTimes = r.table.Version, given["utc"] == "true"
+	r.version, r.plainTimes, r.zone = r.table.Version, given["utc"] == "true", given["partition_time_zone"]
 	version, byVersion := given["version"]
 	switch timestamp, byTime := given["timestamp"]; {
 	case byVersion && byTime:
@@ -139,7 +140,7 @@ func (l *Lake) evaluate(ctx context.Context, conn Runner, c call) (r request, er
 		}
 		r.fixed = true
 	case byTime && r.table.Exists():
-		if rows, err = run(ctx, conn, "select try_cast(%s as timestamptz)", zonedTime(timestamp)); err != nil {
+		if rows, err = run(ctx, conn, "select try_cast(%s as timestamptz)", zonedTime(timestamp, "UTC")); err != nil {
 			return r, err
 		}
 		at, valid := rows[0][0].(time.Time)
@@ -164,7 +165,7 @@ func (c call) parse() (names, expressions []string, err error) {
 		}
 		if len(tokens) == 0 || slices.Contains(names, name) {
 			return nil, nil, errorf("%s takes a path, and then each named argument once", Function).WithHint(callHint)
-		} else if i > 0 && !slices.Contains([]string{"version", "timestamp", "utc"}, name) {
+		} else if i > 0 && !slices.Contains([]string{"version", "timestamp", "utc", "partition_time_zone"}, name) {
 			return nil, nil, errorf("the argument %s of %s is not supported", name, Function).WithHint(callHint)
 		}
 		names, expressions = append(names, name), append(expressions, argument[tokens[0].Start:])
@@ -204,6 +205,7 @@ func (l *Lake) expand(ctx context.Context, conn Runner, c call, stored bool) (st
 		return "", err
 	}
 	reading := s.scan(r.plainTimes)
+	reading.zone = r.zone
 	query, err := reading.query(ctx, conn, s.files())
 	if stored {
 		query = union([]string{reading.guard(r.fixed), query})

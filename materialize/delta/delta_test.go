@@ -316,3 +316,17 @@ func TestTravelByTime(t *testing.T) {
 	b.gives("from delta_scan('$T', timestamp => '2024-01-01 23:59')", "[[2]]")
 	b.gives("from delta_scan('$T', timestamp => '2024-01-02')", "[[<nil>]]")
 }
+
+func TestPartitionWithoutOffset(t *testing.T) {
+	b := newBench(t)
+	b.must(b.write("select 1 as n, timestamptz '2024-05-01 12:00:00+00' as p", graph.DeltaConfig{PartitionBy: []string{"p"}}))
+	const tokyo = "select p::varchar from delta_scan('$T', utc => true, partition_time_zone => 'Asia/Tokyo')"
+	b.gives(tokyo, "[[2024-05-01 12:00:00]]")
+	log, err := os.ReadFile(b.logFile(0))
+	b.must(err)
+	b.commit(0, strings.ReplaceAll(string(log), `"2024-05-01T12:00:00.000000Z"`, `"2024-05-01 12:00:00"`))
+	b.gives("select p::varchar from delta_scan('$T', utc => true)", "[[2024-05-01 12:00:00]]")
+	b.gives(tokyo, "[[2024-05-01 03:00:00]]")
+	_, err = b.try(strings.Replace(tokyo, "Tokyo", "Nowhere", 1))
+	b.refused(err, "Asia/Nowhere")
+}

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,14 +14,16 @@ import (
 type scan struct {
 	*snapshot
 	columns *dataType // as the query gives them
+	// zone is that of the program that wrote timestamp partitions without one. The log does not record it.
+	zone string
 }
 
 // scan returns a scan. With plainTimes its timestamps are in UTC and have no zone.
 func (s *snapshot) scan(plainTimes bool) scan {
 	if plainTimes {
-		return scan{s, s.schema.withLeaves(withoutZone)}
+		return scan{snapshot: s, columns: s.schema.withLeaves(withoutZone)}
 	}
-	return scan{s, asWritten(s.schema, false)}
+	return scan{snapshot: s, columns: asWritten(s.schema, false)}
 }
 
 // zonelessKey, in a column's metadata, says that a model gave its timestamps without a zone.
@@ -164,7 +167,7 @@ func (s scan) partitionValue(column field, files []*file) string {
 		case t.name == "binary":
 			return fmt.Sprintf("from_hex('%x')", text)
 		case t.name == "timestamp":
-			return converter{}.convert("cast("+zonedTime(text)+" as timestamptz)", primitive(t.name), t)
+			return converter{}.convert("cast("+zonedTime(text, cmp.Or(s.zone, "UTC"))+" as timestamptz)", primitive(t.name), t)
 		}
 		return strings.ReplaceAll(sqlscan.QuoteString(text), "\x00", "' || chr(0) || '")
 	}) + "] as " + t.sql() + "[])")
@@ -179,13 +182,13 @@ func partitionText(f *file, column string) string {
 	return ""
 }
 
-// zonedTime returns the literal of a time, in UTC unless it has an offset.
-func zonedTime(text string) string {
+// zonedTime returns the literal of a time, in zone unless it has an offset.
+func zonedTime(text, zone string) string {
 	if !strings.Contains(text, ":") {
 		text += " 00:00:00"
 	}
 	if _, clock, _ := strings.Cut(text, ":"); strings.Trim(clock, "0123456789:. ") == "" {
-		text = strings.TrimSpace(text) + " UTC"
+		text = strings.TrimSpace(text) + " " + zone
 	}
 	return sqlscan.QuoteString(text)
 }

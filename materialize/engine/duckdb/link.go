@@ -107,6 +107,8 @@ func explain(sql diag.Text, reported string) error {
 		message.Hint = unwritableHint
 	case problem.Type == "Out of Memory":
 		message.Hint, message.Cause = "raise memory_limit under the profile's settings, or run with --threads 1", engine.ErrTransient
+	case strings.Contains(lower, "storage version"):
+		explainStorageVersion(message, sql)
 	case mayPass(problem.Type, lower):
 		message.Cause = engine.ErrTransient
 	case hint == "" && problem.Type == "Parser":
