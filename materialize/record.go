@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/project"
 	"xform/materialize/engine"
@@ -101,7 +102,12 @@ func (r *Runner) endRecord(ctx context.Context, conn engine.Conn, failure error)
 		return nil
 	}
 	r.prover.Wrote(history.Table(database))
-	return func() error { return c.writeLog(ctx, conn, database) }
+	return func() error {
+		if err := c.writeLog(ctx, conn, database); err != nil {
+			return err
+		}
+		return r.pruneLog(ctx, conn, database)
+	}
 }
 
 func (c *recorder) close() {
@@ -123,15 +129,26 @@ func (c *recorder) writeLog(ctx context.Context, conn engine.Conn, database stri
 			return err
 		}
 	}
-	if err := history.Write(ctx, conn, database, &c.Run); err != nil {
-		return err
-	}
+	return history.Write(ctx, conn, database, &c.Run)
+}
+
+// pruneLog fails the run only if it spoils the transaction that holds the run's record. What it
+// leaves, a later run deletes.
+func (r *Runner) pruneLog(ctx context.Context, conn engine.Conn, database string) error {
+	c := r.recorder
 	defer conn.Compact(ctx, history.Table(database), "")
 	counts := 0
 	if c.KeepCounts {
 		counts = recentBuilds
 	}
-	return history.Prune(ctx, conn, database, c.Run.Owner, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs, counts)
+	err := history.Prune(ctx, conn, database, c.Run.Owner, c.Run.Started.AddDate(0, 0, -c.Retention.Days), c.Retention.Runs, counts)
+	if err == nil || conn.Aborted(ctx) {
+		return err
+	}
+	if !engine.Transient(err) {
+		r.emit(Event{Warning: diag.Warnf(diag.Pos{}, "old runs stay in the event log: %v", err)})
+	}
+	return nil
 }
 
 // Record enters a run that reached no node, because of failure, in the event log.

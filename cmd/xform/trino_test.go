@@ -3,20 +3,15 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -41,6 +36,10 @@ func TestTrinoOutage(t *testing.T) { testscript.Run(t, trinoScripts(t, "testdata
 //	trap before|after 'REGEXP'  hold the next such statement before it starts, or its last answer
 //	caught                      wait until the trap holds a statement
 //	release                     let it go on
+//	fail N before|after HOW 'REGEXP'
+//	                            have the next N such statements fail, unsent or once they have run. HOW is
+//	                            an error's name or an Iceberg exception
+//	alone                       give the script a ledger that no other shares, in ${SCHEMA}_ledger
 //	mark                        forget the statements so far
 //	sent N 'REGEXP'             assert how many such statements have been sent since
 //	eventually 'QUERY' 'ROW'    wait until a query gives that one row
@@ -78,6 +77,14 @@ func trinoScripts(t *testing.T, folder string) testscript.Params {
 				ts.Fatalf("no such statement came")
 			}
 		},
+		"fail": func(ts *testscript.TestScript, _ bool, args []string) {
+			times, err := strconv.Atoi(args[0])
+			ts.Check(err)
+			relayOf(ts).spoil(&fault{left: times, after: args[1] == "after", how: args[2], pattern: regexp.MustCompile("(?s)" + args[3])})
+		},
+		"alone": func(ts *testscript.TestScript, _ bool, _ []string) {
+			relayOf(ts).ledger.Store(ts.Getenv("SCHEMA") + "_ledger")
+		},
 		"mark": func(ts *testscript.TestScript, _ bool, _ []string) { relayOf(ts).forget() },
 		"sent": func(ts *testscript.TestScript, _ bool, args []string) {
 			if found := relayOf(ts).matching(args[1]); strconv.Itoa(len(found)) != args[0] {
@@ -104,107 +111,5 @@ func eventuallyCommand(ts *testscript.TestScript, _ bool, args []string) {
 		} else if time.Now().After(deadline) {
 			ts.Fatalf("got %q, %v", lines, err)
 		}
-	}
-}
-
-type relayKey struct{}
-
-// relay passes requests to the coordinator, notes their statements, and can hold one back.
-type relay struct {
-	coordinator string
-
-	mu         sync.Mutex
-	statements []string
-	trap       *trap
-}
-
-type trap struct {
-	pattern          *regexp.Regexp
-	after            bool
-	query            string // its ID, once it has come
-	caught, released chan struct{}
-	catch, free      sync.Once
-}
-
-func (r *relay) set(after bool, pattern string) {
-	r.release()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.trap = &trap{pattern: regexp.MustCompile("(?s)" + pattern), after: after, caught: make(chan struct{}), released: make(chan struct{})}
-}
-
-func (r *relay) release() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if t := r.trap; t != nil {
-		t.free.Do(func() { close(t.released) })
-	}
-}
-
-func (r *relay) forget() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.statements = nil
-}
-
-func (r *relay) matching(pattern string) (found []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	wanted := regexp.MustCompile("(?s)" + pattern)
-	for _, statement := range r.statements {
-		if wanted.MatchString(statement) {
-			found = append(found, statement)
-		}
-	}
-	return found
-}
-
-// holds reports whether the request polls the trapped query, which is then answered as one that
-// has no news.
-func (r *relay) holds(w http.ResponseWriter, request *http.Request, after bool) bool {
-	r.mu.Lock()
-	t := r.trap
-	trapped := t != nil && t.query != "" && t.after == after && request.Method == http.MethodGet && strings.Contains(request.URL.Path, t.query)
-	r.mu.Unlock()
-	if !trapped {
-		return false
-	}
-	t.catch.Do(func() { close(t.caught) })
-	select {
-	case <-t.released:
-		return request.Context().Err() != nil
-	case <-time.After(time.Second):
-	}
-	fmt.Fprintf(w, `{"id": %q, "nextUri": "http://%s%s"}`, t.query, request.Host, request.URL.Path)
-	return true
-}
-
-func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	statement, _ := io.ReadAll(request.Body)
-	if r.holds(w, request, false) {
-		return
-	}
-	onward, _ := http.NewRequest(request.Method, r.coordinator+request.URL.Path, bytes.NewReader(statement))
-	onward.Header, onward.Host = request.Header.Clone(), request.Host
-	onward.Header.Del("Accept-Encoding")
-	response, err := http.DefaultClient.Do(onward)
-	if err != nil {
-		panic(http.ErrAbortHandler) // the client is to see a dead server
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	var answer struct{ ID, NextURI string }
-	_ = json.Unmarshal(text, &answer)
-	if request.Method == http.MethodPost {
-		r.mu.Lock()
-		if r.statements = append(r.statements, string(statement)); r.trap != nil && r.trap.query == "" && r.trap.pattern.Match(statement) {
-			r.trap.query = answer.ID
-		}
-		r.mu.Unlock()
-	}
-	if answer.NextURI != "" || !r.holds(w, request, true) {
-		maps.Copy(w.Header(), response.Header)
-		w.WriteHeader(response.StatusCode)
-		_, _ = w.Write(text)
 	}
 }

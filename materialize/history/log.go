@@ -32,7 +32,7 @@ const columns = `run_id varchar, run_started_at timestamp(6), event_type varchar
 
 // details is what has no column of its own.
 type details struct {
-	Owner     string   `json:"owner,omitempty"` // first, for runsOf
+	Owner     string   `json:"owner,omitempty"` // first, for ownedBy
 	Schedule  string   `json:"schedule,omitempty"`
 	Attempt   int      `json:"attempt,omitempty"`
 	Warned    int      `json:"warned,omitempty"`
@@ -97,8 +97,12 @@ func eventRows(run *Run) (rows []string) {
 		if len(node.Tallies) > 0 {
 			dropped = number(&node.Dropped)
 		}
+		more := details{Summary: node.Summary, Where: node.Where, Method: node.Method, Reads: node.Reads}
+		if node.TableRows != nil {
+			more.Owner = run.Owner // a count may outlive its run's own row
+		}
 		add(nodeEvent, node, text(node.Name), text(string(node.Status)), instant(node.Started), instant(node.Finished), number(node.Rows),
-			dropped, number(node.TableRows), null, number(node.Failures), text(node.Message), object(details{Summary: node.Summary, Where: node.Where, Method: node.Method, Reads: node.Reads}))
+			dropped, number(node.TableRows), null, number(node.Failures), text(node.Message), object(more))
 		for _, tally := range node.Tallies {
 			add(expectationEvent, node, text(tally.Name), text(string(tally.Action)), instant(node.Started), instant(node.Finished), null,
 				null, null, number(&tally.Passed), number(&tally.Failed), null, null)
@@ -144,22 +148,24 @@ func instant(t time.Time) string {
 	return t.UTC().Format("timestamp '2006-01-02 15:04:05.000000'")
 }
 
-// runsOf is true of the rows that stand for an owner's runs, or for all runs if it is empty.
-func runsOf(owner string) string {
-	condition := "event_type = " + text(runEvent)
+// ownedBy is true of the rows that name an owner, or of all if it is empty.
+func ownedBy(owner string) string {
 	if owner == "" {
-		return condition
+		return "true"
 	}
 	encoded, _ := json.Marshal(details{Owner: owner})
-	return condition + " and starts_with(details, " + sqlscan.QuoteString(strings.TrimSuffix(string(encoded), "}")) + ")"
+	return "starts_with(details, " + sqlscan.QuoteString(strings.TrimSuffix(string(encoded), "}")) + ")"
 }
+
+// runsOf is true of the rows that stand for an owner's runs.
+func runsOf(owner string) string { return "event_type = " + text(runEvent) + " and " + ownedBy(owner) }
 
 // Prune deletes an owner's runs that started before oldest, and all but the newest keep. It spares
 // each table's last so many row counts, however old.
 func Prune(ctx context.Context, conn engine.Conn, database, owner string, oldest time.Time, keep, counts int) error {
 	table := Table(database).SQL()
 	rows, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
-		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where %s) as runs where place > %d or run_started_at < %s",
+		"select max(run_started_at) from (select run_started_at, row_number() over (order by run_started_at desc) as place from %s where %s group by run_id, run_started_at) as runs where place > %d or run_started_at < %s",
 		table, runsOf(owner), keep, instant(oldest))))
 	if err != nil {
 		return err
@@ -168,9 +174,7 @@ func Prune(ctx context.Context, conn engine.Conn, database, owner string, oldest
 	if !some {
 		return nil
 	}
-	// The counts that were spared before have outlived their runs' own rows.
-	sql := fmt.Sprintf("delete from %s where run_started_at <= %s and run_id not in (select run_id from %[1]s where %[3]s and not coalesce(%s, false))",
-		table, instant(last), runsOf(""), runsOf(owner))
+	sql := fmt.Sprintf("delete from %s where run_started_at <= %s and run_id in (select run_id from %[1]s where %[3]s)", table, instant(last), ownedBy(owner))
 	if counts > 0 {
 		sql += " and (table_rows is null or run_id || node_id not in (select run_id || node_id from " + lastCounts(database, counts) + "))"
 	}

@@ -24,15 +24,16 @@ type Query struct {
 }
 
 // Read returns runs from a database's event log, newest first. A database with no log has none.
+// Like every reader, it takes a row that a repeated write has doubled for one.
 func Read(ctx context.Context, conn engine.Conn, database string, query Query) ([]*Run, error) {
 	table := Table(database)
 	if stored, err := conn.Lookup(ctx, table); stored == nil {
 		return nil, err
 	}
-	sql := fmt.Sprintf("select * from %s where %s and starts_with(run_id, %s) order by run_started_at desc limit %d",
+	sql := fmt.Sprintf("select distinct * from %s where %s and starts_with(run_id, %s) order by run_started_at desc limit %d",
 		table.SQL(), runsOf(query.Owner), sqlscan.QuoteString(query.ID), query.Limit)
 	if !query.Bare {
-		sql = fmt.Sprintf("select * from %s where run_id in (select run_id from (%s) as runs) order by run_started_at desc, event_type desc, finished_at", table.SQL(), sql)
+		sql = fmt.Sprintf("select distinct * from %s where run_id in (select run_id from (%s) as runs) order by run_started_at desc, event_type desc, finished_at", table.SQL(), sql)
 	}
 	rows, err := conn.Run(ctx, diag.Plain(sql))
 	if err != nil {
@@ -115,6 +116,7 @@ func TableRows(ctx context.Context, conn engine.Conn, database string, builds in
 // lastCounts returns the FROM and WHERE that choose each table's last builds with a row count.
 func lastCounts(database string, builds int) string {
 	return fmt.Sprintf(`(select run_id, node_id, relation, table_rows, row_number() over (partition by node_id, relation order by run_started_at desc) as place
-		from %s where table_rows is not null and status in ('%s', '%s')) as builds where place <= %d`,
+		from %s where table_rows is not null and status in ('%s', '%s')
+		group by run_id, run_started_at, node_id, relation, table_rows) as builds where place <= %d`,
 		Table(database).SQL(), graph.Success, graph.Warn, builds)
 }

@@ -126,8 +126,11 @@ func Open(ctx context.Context, conn engine.Conn, databases []string, nodes []*gr
 			l.Facts.database = database
 		}
 		if err == nil && !exists {
-			err = create(ctx, conn, database)
-		} else if err == nil && i == 0 {
+			if err = create(ctx, conn, database); err == nil && l.intents != nil {
+				exists, err = l.read(ctx, conn, database) // another run may have been first
+			}
+		}
+		if err == nil && exists && i == 0 {
 			err = l.Facts.read(ctx, conn, database)
 		}
 		if err != nil {

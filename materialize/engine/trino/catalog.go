@@ -200,9 +200,7 @@ func (c *conn) CreateSchemas(ctx context.Context, relations []graph.Relation) er
 		if err == nil && connector != "" {
 			err = c.inSchema(ctx, r, func(l *listing) (err error) {
 				if !l.exists {
-					if err = c.do(ctx, "create schema if not exists %s", schemaOf(r).SQL()); failedAs(err, (*failure).lostName) {
-						err = nil
-					}
+					err = c.ensure(ctx, plain("create schema if not exists %s", schemaOf(r).SQL()))
 					l.exists = err == nil
 				}
 				return err

@@ -57,11 +57,35 @@ func (c *conn) do(ctx context.Context, format string, args ...any) error {
 	return err
 }
 
+// persistence says how many attempts a statement gets if it fails in a way.
+type persistence func(*failure) int
+
+// afterLostTasks is for a statement that is safe to repeat.
+func (c *conn) afterLostTasks(f *failure) int {
+	if f.lostTask() {
+		return c.target.Cluster.Attempts
+	}
+	return 1
+}
+
+// inRaces is for such a statement about what other runs change meanwhile.
+func (c *conn) inRaces(attempts int) persistence {
+	return func(f *failure) int {
+		switch {
+		case f.lostCommit():
+			return attempts
+		case f.raced():
+			return min(attempts, readAttempts)
+		}
+		return c.afterLostTasks(f)
+	}
+}
+
 // repeating runs what is safe to repeat, and again after a failure that may pass at once.
-func (c *conn) repeating(ctx context.Context, attempts int, passes func(*failure) bool, run func() error) error {
+func (c *conn) repeating(ctx context.Context, attempts persistence, run func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := run()
-		if attempt >= attempts || !failedAs(err, passes) {
+		if !failedAs(err, func(f *failure) bool { return attempt < attempts(f) }) {
 			return err
 		}
 		select {
@@ -72,17 +96,25 @@ func (c *conn) repeating(ctx context.Context, attempts int, passes func(*failure
 	}
 }
 
-// read runs a statement that writes nothing.
-func (c *conn) read(ctx context.Context, sql diag.Text) (rows *graph.Rows, err error) {
-	err = c.repeating(ctx, c.target.Cluster.Attempts, (*failure).lostTask, func() error {
+func (c *conn) execRepeating(ctx context.Context, attempts persistence, sql diag.Text) (rows *graph.Rows, err error) {
+	err = c.repeating(ctx, attempts, func() error {
 		rows, _, err = c.exec(ctx, sql)
 		return err
 	})
 	return rows, err
 }
 
+// read runs a statement that writes nothing.
+func (c *conn) read(ctx context.Context, sql diag.Text) (*graph.Rows, error) {
+	if strings.Contains(sql.Body, sqlscan.QuoteName(graph.LedgerSchema)) {
+		return c.execRepeating(ctx, c.inRaces(readAttempts), sql)
+	}
+	return c.execRepeating(ctx, c.afterLostTasks, sql)
+}
+
+// ask reads what the catalog holds, which other runs change meanwhile.
 func (c *conn) ask(ctx context.Context, format string, args ...any) ([][]any, error) {
-	rows, err := c.read(ctx, diag.Plain(fmt.Sprintf(format, args...)))
+	rows, err := c.execRepeating(ctx, c.inRaces(readAttempts), plain(format, args...))
 	if err != nil {
 		return nil, err
 	}

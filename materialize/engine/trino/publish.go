@@ -302,19 +302,3 @@ func (c *conn) finishPublication(ctx context.Context, d *draft) error {
 		Hint: "run again", Cause: engine.ErrOvertaken, Public: true,
 	}
 }
-
-// scatteredFiles is the number of files from which a small table is worth gathering.
-const scatteredFiles = 40
-
-func (c *conn) Compact(ctx context.Context, table graph.Relation, prune string) {
-	files, err := c.ask(ctx, "select 1 from %s limit %d", metadata(table, "files"), scatteredFiles)
-	if err != nil || len(files) < scatteredFiles {
-		return
-	}
-	// Each step stands alone, and another run may be doing the same.
-	for _, sql := range []string{prune, "alter table " + table.SQL() + " execute optimize", "alter table " + table.SQL() + " execute expire_snapshots"} {
-		if sql != "" && c.do(ctx, "%s", sql) != nil {
-			return
-		}
-	}
-}

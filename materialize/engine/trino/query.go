@@ -137,6 +137,13 @@ type failure struct {
 		Line   int `json:"lineNumber"`
 		Column int `json:"columnNumber"`
 	} `json:"errorLocation"`
+	Thrown *exception `json:"failureInfo"`
+}
+
+// exception is the Java exception behind a failure.
+type exception struct {
+	Type  string     `json:"type"`
+	Cause *exception `json:"cause"`
 }
 
 func (f *failure) Error() string { return f.Name }
@@ -159,7 +166,19 @@ func (f *failure) lostTask() bool {
 
 // lostCommit reports a write that may have lost the race for its table to another.
 func (f *failure) lostCommit() bool {
-	return f.Name == "ICEBERG_COMMIT_ERROR" || f.Name == "TRANSACTION_CONFLICT" || strings.Contains(f.Message, "Cannot determine whether the commit")
+	// Trino passes some of Iceberg's exceptions on as internal errors.
+	for e := f.Thrown; e != nil; e = e.Cause {
+		if strings.HasSuffix(e.Type, ".CommitFailedException") || strings.HasSuffix(e.Type, ".CommitStateUnknownException") {
+			return true
+		}
+	}
+	return f.Name == "ICEBERG_COMMIT_ERROR" || f.Name == "TRANSACTION_CONFLICT"
+}
+
+// raced reports a failure that another's work on the same table can cause: a lost commit, or a
+// file, a snapshot or an entry of the metastore that has gone or is not yet whole.
+func (f *failure) raced() bool {
+	return f.lostCommit() || f.Name == "GENERIC_INTERNAL_ERROR" || strings.HasPrefix(f.Name, "ICEBERG_") || strings.HasPrefix(f.Name, "HIVE_")
 }
 
 // lostName reports a name that is taken, which IF NOT EXISTS does not rule out in a race.

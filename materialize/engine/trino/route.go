@@ -11,9 +11,6 @@ import (
 	"xform/materialize/engine"
 )
 
-// ledgerAttempts is how often a row of the ledger is offered, for which all runs on a catalog race.
-const ledgerAttempts = 8
-
 // route runs a statement against the drafts, or keeps it for when they are published.
 func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 	if s.onlyReads() {
@@ -27,7 +24,7 @@ func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 		return c.routeScratch(ctx, s)
 	}
 	// What is put off must read its inputs before this statement can change them.
-	if !c.writesLedger(s) {
+	if s.verb != "insert" || !c.isShared(s) {
 		if err := c.Stage(ctx); err != nil {
 			return nil, err
 		}
@@ -53,10 +50,6 @@ func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 	return c.inPlace(ctx, s)
 }
 
-func (c *conn) writesLedger(s statement) bool {
-	return !s.byUser && s.verb == "insert" && c.relationOf(s.subject).Schema == graph.LedgerSchema
-}
-
 // inPlace runs a statement that takes effect at once.
 func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err error) {
 	how := redirection{subject: s.subject}
@@ -74,14 +67,10 @@ func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err 
 	if s.changesNames() {
 		defer c.catalog.doubt(c.relationOf(s.subject), s.verb == "alter")
 	}
-	attempts := 1
-	if c.writesLedger(s) {
-		attempts = ledgerAttempts // its readers take a row that is there twice for one
+	if c.isShared(s) {
+		return c.writeShared(ctx, s, sql)
 	}
-	err = c.repeating(ctx, attempts, (*failure).lostCommit, func() error {
-		rows, _, err = c.exec(ctx, sql)
-		return err
-	})
+	rows, _, err = c.exec(ctx, sql)
 	if s.verb == "create" && !s.byUser && s.mentions("exists") && failedAs(err, (*failure).lostName) {
 		return &graph.Rows{}, nil
 	}

@@ -108,7 +108,7 @@ func (c *conn) createStaged(ctx context.Context, beside graph.Relation, label, k
 	if err := c.CreateSchemas(ctx, []graph.Relation{beside}); err != nil {
 		return nil, nil, err
 	}
-	err = c.repeating(ctx, c.target.Cluster.Attempts, (*failure).lostTask, func() error {
+	err = c.repeating(ctx, c.afterLostTasks, func() error {
 		beside.Name = c.staging.name(label)
 		table = &stagedTable{Relation: beside, kind: kind, standsFor: label, rows: -1}
 		c.staged = append(c.staged, table)
