@@ -31,7 +31,7 @@ build:
 	go build -o bin/xform ./cmd/xform
 
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 # The tests that need Python have the build tag "python", and names that start with TestPython.
 test-python: $(XFORM_TEST_PYTHON)

@@ -30,6 +30,7 @@ func (s *shop) open(address string) tab {
 	path, err := exec.LookPath("chromium")
 	s.check(err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1440, 900),
+		chromedp.WSURLReadTimeout(2*time.Minute),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	s.Cleanup(stop)
@@ -81,6 +82,12 @@ func (t tab) press(keys ...string) {
 }
 
 func (t tab) click(selector string) { t.Helper(); t.do(chromedp.Click(chromedp.CSS(selector))) }
+
+// follow clicks in one step of the page, which the workbench may redraw between those of a mouse.
+func (t tab) follow(selector string) {
+	t.Helper()
+	t.is(fmt.Sprintf("(e => (e?.click(), e !== null))(document.querySelector(%q))", selector), "true")
+}
 
 func (t tab) eval(expression string) string {
 	t.Helper()
@@ -239,7 +246,7 @@ func TestBrowserWorkbench(t *testing.T) {
 	s.save("models/marts/orders.sql", "select id, note,\n  amout as doubled\nfrom {{ ref('stg_orders') }}")
 	page.reads("#banner", "models/marts/orders.sql:2")
 	page.press("d")
-	page.click(`.tabs [href*="tab=code"]`)
+	page.follow(`.tabs [href*="tab=code"]`)
 	page.is(`document.querySelector("#panel .faulty")?.dataset.line`, "2")
 	page.reads("#panel .faulty + .remark", "amout")
 
@@ -253,10 +260,10 @@ func TestBrowserWorkbench(t *testing.T) {
 		t.Fatal("the build passed")
 	}
 	page.reads(".card.bad .title", "orders")
-	page.click(`.tabs [href*="tab=tests"]`)
-	page.click(`.check[title^="accepted_values"]`)
+	page.follow(`.tabs [href*="tab=tests"]`)
+	page.follow(`.check[title^="accepted_values"]`)
 	page.is(texts(".preview td"), "80,1")
-	page.click(`[data-key="mode stored"]`)
+	page.follow(`[data-key="mode stored"]`)
 	page.reads(".preview", "No failing rows")
 
 	s.save("models/later/fresh.sql", "{{ config(materialized='table') }} select count(*) as n from range(1000000000000000) where hash(range) = 1")

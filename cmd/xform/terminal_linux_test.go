@@ -31,6 +31,11 @@ func (f *folder) startOnTerminal(env []string, arguments ...string) onTerminal {
 	inner, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
 	f.must(err)
 	defer inner.Close()
+	// By default Ctrl-C is echoed, and drops what has not been read; either may split a frame.
+	modes, err := unix.IoctlGetTermios(int(inner.Fd()), unix.TCGETS)
+	f.must(err)
+	modes.Lflag = modes.Lflag&^unix.ECHO | unix.NOFLSH
+	f.must(unix.IoctlSetTermios(int(inner.Fd()), unix.TCSETS, modes))
 	p := onTerminal{&process{Cmd: exec.Command("xform", arguments...), f: f}, outer, make(chan struct{})}
 	p.resize(100)
 	p.Dir, p.Env = f.dir, append([]string{"HOME=" + f.dir, "TERM=xterm"}, env...)
@@ -68,7 +73,7 @@ func TestProgressOnATerminal(t *testing.T) {
 	p.await("..", 2)
 	output := p.interrupt()
 
-	frame := regexp.MustCompile(`(?s)\x1b\[\?7l(.*?)\x1b\[\?7h\r\x1b\[(\d+)A(\^C)?\r \x1b\[J\r`)
+	frame := regexp.MustCompile(`(?s)\x1b\[\?7l(.*?)\x1b\[\?7h\r\x1b\[(\d+)A\r \x1b\[J\r`)
 	frames := frame.FindAllStringSubmatch(output, -1)
 	last := frames[len(frames)-1]
 	for line := range strings.SplitSeq(last[1], "\r\n") {

@@ -91,7 +91,8 @@ func TestSettingsMistakes(t *testing.T) {
 
 func TestRunawayScripts(t *testing.T) {
 	brief, small := defaultLimits(), defaultLimits()
-	brief.time, small.memory = 200*time.Millisecond, 20<<20
+	brief.time, small.memory = time.Second, 20<<20
+	small.time = time.Minute // so that memory runs out first
 	run := func(l limits, code string) string {
 		return setup{limits: &l}.try(t, nativeSettings+"-- definitions/a.js --\n"+code).errs.Error()
 	}

@@ -62,12 +62,6 @@ func (m *Macro) definition() *definition {
 	return m.parsed
 }
 
-// Params returns the names of the parameters.
-func (m *Macro) Params() []string { return m.definition().paramNames() }
-
-// TakesKwargs reports whether the macro accepts keyword arguments beyond its parameters.
-func (m *Macro) TakesKwargs() bool { return m.definition().kwargs != nil }
-
 // Names is Template.Names for the macro's body and defaults.
 func (m *Macro) Names() []string { return m.definition().names() }
 

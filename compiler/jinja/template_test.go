@@ -122,7 +122,7 @@ func TestParseBlocks(t *testing.T) {
 		t.Fatalf("got %q", got)
 	}
 	first := blocks[0].Macro
-	if got := fmt.Sprint(first.Params(), first.Names()); got != "[a b] [adapter adapter.dispatch other pkg pkg.helper]" {
+	if got := fmt.Sprint(first.Names()); got != "[adapter adapter.dispatch other pkg pkg.helper]" {
 		t.Errorf("got %s", got)
 	}
 	if args, err := first.Calls("adapter.dispatch")[0].Unpack("name", "macro_namespace?"); err != nil || args[0] != jinja.Missing || args[1] != "pkg" {

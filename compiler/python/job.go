@@ -59,7 +59,7 @@ type message struct {
 // service starts runs inside that worker.
 type holder struct{ pool *Pool }
 
-// stackWait is how long a worker that is over its limit may take to say where it is.
+// stackWait is the unit of the waits for a dying worker to say where it is.
 const stackWait = 200 * time.Millisecond
 
 var errOverLimit = errors.New("over the time limit")
@@ -88,7 +88,11 @@ func (p *Pool) Run(ctx context.Context, job Job, result any) (err error) {
 	defer cancel()
 	stop := context.AfterFunc(limited, func() {
 		if ctx.Err() == nil && w.python.Process.Signal(syscall.SIGUSR1) == nil {
-			time.Sleep(stackWait)
+			// The signal ends it, once it has written its stack.
+			select {
+			case <-w.exited:
+			case <-time.After(25 * stackWait):
+			}
 		}
 		w.kill()
 	})

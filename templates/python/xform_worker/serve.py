@@ -20,7 +20,7 @@ def main() -> None:
     channel = Channel()
     stack = os.open(settings["stack"], os.O_WRONLY | os.O_CREAT, 0o600)
     faulthandler.enable(stack)
-    faulthandler.register(signal.SIGUSR1, stack)
+    faulthandler.register(signal.SIGUSR1, stack, chain=True)
     sources.never_cache(settings["project"])
     for module in settings["preload"] or []:
         with suppress(Exception):  # the job that needs it reports the fault
