@@ -35,30 +35,13 @@ func (e *evaluator) installNode() {
 		}
 	}
 
-	// One call of these could take all memory before any limit is looked at.
-	e.guardLength("repeat", func(length, count float64) float64 { return length * count })
-	for _, name := range []string{"padStart", "padEnd"} {
-		e.guardLength(name, func(_, width float64) float64 { return width })
-	}
+	e.guardAllocations()
 }
+
+func (e *evaluator) class(name string) *goja.Object { return e.vm.Get(name).ToObject(e.vm) }
 
 func (e *evaluator) prototype(class string) *goja.Object {
-	return e.vm.Get(class).ToObject(e.vm).Get("prototype").ToObject(e.vm)
-}
-
-func (e *evaluator) guardLength(method string, result func(length, argument float64) float64) {
-	prototype := e.prototype("String")
-	native, _ := goja.AssertFunction(prototype.Get(method))
-	e.set(prototype, method, func(call goja.FunctionCall) goja.Value {
-		if length := result(float64(len(e.text(call.This))), call.Argument(0).ToFloat()); length > float64(e.limits.text) {
-			e.checkLength(-1)
-		}
-		text, err := native(call.This, call.Arguments...)
-		if err != nil {
-			panic(err)
-		}
-		return text
-	})
+	return e.class(class).Get("prototype").ToObject(e.vm)
 }
 
 // log shows a console message as a warning, for standard output may be taken by JSON.
