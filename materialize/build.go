@@ -198,6 +198,7 @@ func (b *build) render(ctx context.Context, scope *graph.Scope) (diag.Text, erro
 	if b.node.Template == nil || b.stream != nil {
 		return diag.Text{}, nil
 	}
+	defer b.spareRealRows(scope)()
 	definesLogic := b.node.Config.Materialized == graph.Incremental && !b.extend
 	var query diag.Text
 	var err error

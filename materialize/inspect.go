@@ -31,8 +31,12 @@ func (r *Runner) compileOnly(ctx context.Context, conn engine.Conn, result *grap
 // A negative limit gives all.
 func (r *Runner) Show(ctx context.Context, limit int) []*graph.Result {
 	return r.each(ctx, func(ctx context.Context, conn engine.Conn, result *graph.Result) error {
-		query, err := r.compile(ctx, conn, r.scope(conn), Flattened(result.Node, r.engine.Syntax()), result)
-		if err != nil {
+		scope, undo := r.scope(conn), func() {}
+		if isProgram(result.Node) {
+			undo = rehearse(scope, conn)
+		}
+		query, err := r.compile(ctx, conn, scope, Flattened(result.Node, r.engine.Syntax()), result)
+		if undo(); err != nil {
 			return err
 		}
 		if result.Node.Kind == graph.Seed {

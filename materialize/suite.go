@@ -218,7 +218,7 @@ func (r *Runner) unitTest(ctx context.Context, test *graph.Node) *graph.Result {
 			return err
 		}
 		scope := r.scope(conn)
-		scope.Empty = false
+		scope.Session, scope.Empty = &rehearsal{Conn: conn, begun: true}, false
 		return testsuite.Unit(ctx, scope, func(name string, query diag.Text) (graph.Relation, error) {
 			table := r.engine.Syntax().Scratch(name)
 			return table, conn.Mock(ctx, table, query)

@@ -51,6 +51,9 @@ func Unit(ctx context.Context, scope *graph.Scope, mock func(name string, query 
 		return diag.Errorf(test.Pos, "the unit test %s gives no rows for %s, which %s reads", test.Name, unmocked.Name, model.Name).
 			WithHint("add it to the test's inputs; an empty list of rows will do")
 	}
+	if model.Config.Materialized != graph.Streaming { // whose query has left those rows out
+		actual = graph.KeepExpected(model, actual)
+	}
 	result.SQL = actual.Body
 	return compare(ctx, scope.Session, sqlscan.TrimSemicolons(actual), result)
 }
