@@ -10,10 +10,8 @@ import (
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
-	"xform/compiler/project"
 	"xform/materialize/delta"
 	"xform/materialize/engine"
-	"xform/materialize/storage"
 	"xform/materialize/strategy"
 )
 
@@ -192,7 +190,7 @@ func (d *stagedDelta) finish(ctx context.Context, committed bool) {
 
 // spareDeltaSources refuses to write a table that feeds the model, or a folder inside one.
 func (t *transaction) spareDeltaSources() error {
-	written := realLocation(t.delta.Location)
+	written := resolved(t.delta.Location)
 	if err := t.spareSourceFiles(t.node.Config.External.Location); err != nil {
 		return err
 	}
@@ -205,7 +203,7 @@ func (t *transaction) spareDeltaSources() error {
 			read = append(read, node.Config.External.Location)
 		}
 		for _, path := range read {
-			if location, err := delta.Locate(path); err == nil && overlap(realLocation(location), written) {
+			if location, err := delta.Locate(path); err == nil && overlap(resolved(location), written) {
 				return diag.Errorf(t.node.Pos, "%s would write %s, but it reads %s", t.node.Name, t.node.Config.External.Location, path).
 					WithHint("give it another location; a model that appends reads its own table as {{ this }}")
 			}
@@ -216,11 +214,3 @@ func (t *transaction) spareDeltaSources() error {
 
 // overlap reports whether one location is the other, or lies below it.
 func overlap(a, b string) bool { return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b, a+"/") }
-
-// realLocation follows the links in a path, as far as it exists.
-func realLocation(location string) string {
-	if storage.IsURL(location) {
-		return location
-	}
-	return project.RealPath(location)
-}

@@ -65,7 +65,7 @@ func (t *transaction) stageFiles(ctx context.Context, job strategy.Job) (err err
 	config := t.node.Config.External
 	f := &stagedFiles{t: t, job: job, location: filepath.Clean(config.Location)}
 	f.staging = f.beside("staged")
-	if err := t.spareSourceFiles(f.location); err != nil {
+	if err := t.spareSourceFiles(config.Location); err != nil {
 		return err
 	}
 	if isURL(config.Location) {
@@ -89,39 +89,6 @@ func (t *transaction) stageFiles(ctx context.Context, job strategy.Job) (err err
 		return err
 	}
 	return f.view(ctx, f.output())
-}
-
-// withAncestors returns the node and all that feeds it.
-func (b *build) withAncestors() []*graph.Node {
-	nodes, seen := []*graph.Node{b.node}, map[*graph.Node]bool{}
-	for i := 0; i < len(nodes); i++ {
-		for _, parent := range b.Graph.Parents(nodes[i]) {
-			if !seen[parent] {
-				seen[parent], nodes = true, append(nodes, parent)
-			}
-		}
-	}
-	return nodes
-}
-
-// spareSourceFiles refuses to write over the files that the model's own sources read.
-func (t *transaction) spareSourceFiles(location string) error {
-	written, _ := filepath.Abs(location)
-	for _, node := range t.withAncestors() {
-		patterns := node.Files()
-		// A model may mean to add to its own file, but not to a stranger's that merely has its name.
-		if node == t.node && node.Delta() == nil && node.Settings.At("location") == nil && t.ledger.Get(node.Relation).Materialized != graph.External {
-			patterns = t.evidence.Files()
-		}
-		for _, pattern := range patterns {
-			read, _ := filepath.Abs(pattern)
-			if matched, _ := filepath.Match(read, written); matched || read == written || strings.HasPrefix(read, written+string(filepath.Separator)) {
-				return diag.Errorf(t.node.Pos, "%s would write %s, but it reads %s", t.node.Name, location, pattern).
-					WithHint("give it another location")
-			}
-		}
-	}
-	return nil
 }
 
 func (f *stagedFiles) view(ctx context.Context, root string) error {

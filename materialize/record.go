@@ -3,6 +3,7 @@ package materialize
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"xform/compiler/diag"
@@ -84,7 +85,29 @@ func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
 	if r.recorder.logged, err = conn.Native(ctx, r.engine.Database()); !r.recorder.logged {
 		return err
 	}
-	return history.Create(ctx, conn, r.engine.Database())
+	if err := history.Create(ctx, conn, r.engine.Database()); err != nil {
+		return err
+	}
+	if former := r.formerName(); former != "" {
+		return history.Adopt(ctx, conn, r.engine.Database(), r.recorder.Run.Owner, former)
+	}
+	return nil
+}
+
+// formerName returns the name under which the project last built the selected nodes, if that was another.
+func (r *Runner) formerName() string {
+	name, _, _ := strings.Cut(r.recorder.Run.Owner, "/")
+	for _, node := range r.Selected {
+		if node.Package != name || !node.Builds() {
+			continue
+		}
+		if last := r.ledger.Get(node.Relation).Node; last != node.ID {
+			if parts := strings.SplitN(last, ".", 3); len(parts) == 3 && parts[0]+"."+name+"."+parts[2] == node.ID {
+				return parts[1]
+			}
+		}
+	}
+	return ""
 }
 
 // endRecord ends the run's record, and returns what enters it in the event log, if anything does.

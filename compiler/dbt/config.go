@@ -130,6 +130,7 @@ func (f *Frontend) configure(r *resource) {
 		r.Config.PreHooks, r.Config.PostHooks = c.readHooks(preHook), c.readHooks(postHook)
 		c.contract()
 		c.expectations()
+		c.modelFreshness()
 	case graph.Test:
 		c.check()
 	case graph.Source:

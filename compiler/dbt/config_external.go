@@ -45,6 +45,7 @@ func (c configReader) external() {
 		c.f.report(c.errorf(key, "%s cannot be written as '%s'", c.Name, format).WithHint("set format to parquet, csv, json or delta").WithSuggestion(format, formats))
 	}
 	c.Config.External = &graph.ExternalConfig{Location: location, Format: format, Options: options, ReadOptions: c.dict(format + "_read_options")}
+	c.Config.External.ReadsItself = c.flag("reads_itself", false)
 }
 
 // inferFormat sets the format, and the compression, that a file's name suggests.

@@ -256,7 +256,7 @@ func (c configReader) age(limits *value.Dict, key string) graph.Age {
 	}
 	count, ok := age.At("count").(int)
 	period := textOf(age.At("period"))
-	if !ok || !slices.Contains([]string{"minute", "hour", "day"}, period) {
+	if !ok || !isPeriod(period) {
 		c.f.report(c.errorf("freshness", "%s needs a whole count and a period of minute, hour or day", key).WithHint("write it as {count: 12, period: hour}"))
 		return graph.Age{}
 	}

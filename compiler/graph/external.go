@@ -14,6 +14,8 @@ type ExternalConfig struct {
 	Format      string      // parquet, csv, json or delta
 	Options     *value.Dict // of COPY, under lower-case keys
 	ReadOptions *value.Dict // of the function that reads the file back
+	// ReadsItself lets the model replace a file that it reads and did not write.
+	ReadsItself bool
 	// Delta is set where Format is delta. The options are then unused.
 	Delta *DeltaConfig
 }

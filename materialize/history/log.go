@@ -153,8 +153,13 @@ func ownedBy(owner string) string {
 	if owner == "" {
 		return "true"
 	}
+	return "starts_with(details, " + ownerPrefix(owner) + ")"
+}
+
+// ownerPrefix returns the literal with which the details of an owner's rows start.
+func ownerPrefix(owner string) string {
 	encoded, _ := json.Marshal(details{Owner: owner})
-	return "starts_with(details, " + sqlscan.QuoteString(strings.TrimSuffix(string(encoded), "}")) + ")"
+	return sqlscan.QuoteString(strings.TrimSuffix(string(encoded), "}"))
 }
 
 // runsOf is true of the rows that stand for an owner's runs.
@@ -179,5 +184,14 @@ func Prune(ctx context.Context, conn engine.Conn, database, owner string, oldest
 		sql += " and (table_rows is null or run_id || node_id not in (select run_id || node_id from " + lastCounts(database, counts) + "))"
 	}
 	_, err = conn.Run(ctx, diag.Plain(sql))
+	return err
+}
+
+// Adopt gives a project the runs that it had under a former name.
+func Adopt(ctx context.Context, conn engine.Conn, database, owner, former string) error {
+	name, schema, _ := strings.Cut(owner, "/")
+	_, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
+		"update %s set node_id = replace(node_id, %s, %s), details = replace(details, %s, %s) where run_id in (select run_id from %[1]s where %[6]s)",
+		Table(database).SQL(), text("."+former+"."), text("."+name+"."), ownerPrefix(former+"/"+schema), ownerPrefix(owner), runsOf(former+"/"+schema))))
 	return err
 }

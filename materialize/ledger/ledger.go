@@ -44,6 +44,8 @@ type Record struct {
 	Through time.Time `json:"through,omitzero"`
 	// ValidTo is the column that ends a snapshot's versions.
 	ValidTo string `json:"valid_to,omitempty"`
+	// File is a hash of the location that an external model wrote.
+	File string `json:"file,omitempty"`
 	// DeltaReads is the Delta tables that its query names, and DeltaView the query of a view of any.
 	DeltaReads []string `json:"delta_reads,omitempty"`
 	DeltaView  string   `json:"delta_view,omitempty"`

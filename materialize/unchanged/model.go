@@ -35,6 +35,13 @@ func (p *Prover) Seconds(node *graph.Node) float64 {
 	return last.Seconds
 }
 
+// LastInputs names what a node read when it last ran, if that is on record. Files go by their patterns.
+func (p *Prover) LastInputs(node *graph.Node) []string {
+	var last modelFact
+	p.facts.Get(modelKey(node), &last)
+	return slices.Sorted(maps.Keys(last.Inputs))
+}
+
 // Subject is a node that is about to be built.
 type Subject struct {
 	Node     *graph.Node
