@@ -20,7 +20,7 @@ import (
 
 func catalogCommand() command {
 	return command{
-		name: "docs generate", summary: "write the site, target/index.html, with catalog.json and manifest.json", example: "xform docs generate",
+		name: "docs generate", summary: "write the site, target/index.html", example: "xform docs generate",
 		flags: selectionFlags(
 			flag{name: "compile", standard: true, usage: "add compiled SQL and column lineage; --no-compile leaves them out"},
 			flag{name: "empty-catalog", usage: "do not read the database's tables or its runs"},

@@ -23,7 +23,7 @@ import (
 
 func serveCommand() command {
 	return command{
-		name: "docs serve", summary: "open the workbench: the site, kept current, with errors, previews and running builds", example: "xform docs serve --port 8001",
+		name: "docs serve", summary: "open the workbench, which follows saves and builds", example: "xform docs serve --port 8001",
 		flags: []flag{
 			{name: "port", kind: number, standard: 8080, usage: "listen on this `port`; 0 takes a free one (default: 8080)"},
 			{name: "host", kind: text, env: true, standard: "127.0.0.1", usage: "the loopback `address` to listen on"},

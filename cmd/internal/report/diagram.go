@@ -63,7 +63,7 @@ func caption(node *graph.Node) string {
 	} else if node.Version != nil {
 		name += ".v" + value.Str(node.Version)
 	}
-	return printable(name)
+	return escaped(name)
 }
 
 // mermaidText spells as an entity whatever Mermaid might read as syntax, Markdown or HTML.

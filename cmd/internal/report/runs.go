@@ -55,7 +55,7 @@ func Run(run *history.Run) string {
 	fault := func(what string, f history.Fault) {
 		lines := strings.Split(strings.TrimPrefix(f.Where+": ", ": ")+f.Message, "\n")
 		for i, line := range lines {
-			lines[i] = printable(line)
+			lines[i] = escaped(line)
 		}
 		parts = append(parts, what+"\n"+strings.Join(lines, "\n"))
 	}
@@ -66,7 +66,7 @@ func Run(run *history.Run) string {
 	for _, node := range run.Nodes {
 		name := string(node.Kind) + " " + node.Name
 		if node.Message != "" && node.Status != graph.Skipped {
-			fault(strings.ToUpper(string(node.Status))+" "+printable(name), node.Fault)
+			fault(strings.ToUpper(string(node.Status))+" "+escaped(name), node.Fault)
 		}
 		var rows any = ""
 		if count := cmp.Or(node.Rows, node.Failures); count != nil {

@@ -50,14 +50,21 @@ func Table(rows *graph.Rows) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// printable keeps data on one line, and from steering the terminal.
+// printable is escaped for a value, which it cuts at maxCell characters.
 func printable(text string) string {
-	var out []byte
 	shown := 0
-	for _, r := range text {
+	for i := range text {
 		if shown++; shown > maxCell {
-			return string(out) + "…"
+			return escaped(text[:i]) + "…"
 		}
+	}
+	return escaped(text)
+}
+
+// escaped keeps text on one line, and from steering the terminal.
+func escaped(text string) string {
+	var out []byte
+	for _, r := range text {
 		switch {
 		case r == '\n':
 			out = append(out, `\n`...)

@@ -89,7 +89,7 @@ func TestCellsOfEveryType(t *testing.T) {
 		"'0f8fad5b-d9cb-469f-a165-70867728950e'::uuid":      "0f8fad5b-d9cb-469f-a165-70867728950e",
 		"'b'::enum('a', 'b')":                               "b",
 		`'a\x00'::blob`:                                     `a\x00`,
-		"[[1, null], null]":                                 "[[1, None], None]",
+		"[[1, null], null]":                                 "[[1, NULL], NULL]",
 		"[1, 2]::int[2]":                                    "[1, 2]",
 		"{'a': map {1: 'x'}}":                               "{'a': {'1': 'x'}}",
 		"2::union(s text, n int)":                           "2",

@@ -33,7 +33,7 @@ func TestCellsAndTypes(t *testing.T) {
 	for i, field := range q.rows.Fields {
 		got = append(got, field.Type+" "+graph.CellText(q.rows.Values[0][i], field.Type))
 	}
-	want := `DECIMAL(5,2) 1.50|TIMESTAMP(6) WITH TIME ZONE 2024-01-31 10:00:00.5+00|ARRAY(VARCHAR) ['z', None]|ROW("x" BIGINT) {'x': 9007199254740993}|DOUBLE -inf|INTERVAL DAY TO SECOND -26h0m0s`
+	want := `DECIMAL(5,2) 1.50|TIMESTAMP(6) WITH TIME ZONE 2024-01-31 10:00:00.5+00|ARRAY(VARCHAR) ['z', NULL]|ROW("x" BIGINT) {'x': 9007199254740993}|DOUBLE -inf|INTERVAL DAY TO SECOND -1 day -02:00:00`
 	if strings.Join(got, "|") != want {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, "|"), want)
 	}
