@@ -338,6 +338,7 @@ func conclude(ctx context.Context, result *graph.Result, err error) *graph.Resul
 
 func (r *Runner) finish(results ...*graph.Result) {
 	for _, result := range results {
+		r.explainUnbuilt(result)
 		r.emit(Event{Finished: result})
 		if r.FailFast && result.Status.Failed() {
 			r.stop(errFailFast)
