@@ -1,6 +1,7 @@
 package dataform
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -20,12 +21,14 @@ func (e *evaluator) guardAllocations() {
 		replaceAll search slice split startsWith substr substring toLowerCase toUpperCase trim trimEnd trimStart`) {
 		e.guard(text, name, func(call goja.FunctionCall) { e.checkText(textLength(call.This)) })
 	}
-	e.guard(text, "repeat", func(call goja.FunctionCall) { e.checkText(float64(len(e.text(call.This))) * call.Argument(0).ToFloat()) })
+	e.guard(text, "repeat", func(call goja.FunctionCall) {
+		e.checkText(float64(len(e.text(call.This))) * call.Argument(0).ToFloat())
+	})
 	for _, name := range []string{"padStart", "padEnd"} {
 		e.guard(text, name, func(call goja.FunctionCall) { e.checkText(call.Argument(0).ToFloat()) })
 	}
 
-	for _, name := range strings.Fields("fill keys entries sort toSorted toReversed toSpliced with") {
+	for _, name := range strings.Fields("concat entries fill keys map reverse slice splice sort toSorted toReversed toSpliced with") {
 		e.guard(array, name, func(call goja.FunctionCall) { e.checkMemory(itemBytes * lengthOf(call.This)) })
 	}
 	e.guard(array, "join", func(call goja.FunctionCall) {
@@ -66,23 +69,22 @@ func (e *evaluator) guard(owner *goja.Object, method string, check func(goja.Fun
 func (e *evaluator) guardBuffer(name string, width float64) {
 	class := e.class(name)
 	native, _ := goja.AssertConstructor(class)
-	guarded := e.vm.NewProxy(class, &goja.ProxyTrapConfig{Construct: func(_ *goja.Object, arguments []goja.Value, target *goja.Object) *goja.Object {
-		if len(arguments) > 0 {
-			count := lengthOf(arguments[0])
-			if _, isObject := arguments[0].(*goja.Object); !isObject {
-				count = arguments[0].ToFloat()
-			}
-			e.checkMemory(width * count)
+	guarded := e.vm.ToValue(func(call goja.ConstructorCall) *goja.Object {
+		count := lengthOf(call.Argument(0))
+		if _, isObject := call.Argument(0).(*goja.Object); !isObject {
+			count = call.Argument(0).ToFloat()
 		}
-		made, err := native(target, arguments...)
+		e.checkMemory(width * count)
+		made, err := native(cmp.Or(call.NewTarget, class), call.Arguments...)
 		if err != nil {
 			panic(err)
 		}
 		return made
-	}})
-	constructor := e.vm.ToValue(guarded)
-	e.set(e.prototype(name), "constructor", constructor)
-	e.set(e.vm.GlobalObject(), name, constructor)
+	}).ToObject(e.vm)
+	e.errs.Add(guarded.SetPrototype(class))
+	e.set(guarded, "prototype", class.Get("prototype"))
+	e.set(e.prototype(name), "constructor", guarded)
+	e.set(e.vm.GlobalObject(), name, guarded)
 }
 
 func textLength(v goja.Value) float64 {
