@@ -36,9 +36,7 @@ func (b *batch) surveyParquet(ctx context.Context) error {
 			return err
 		}
 	}
-	schemas, err := b.query(ctx, diag.Plain(`select cast(right(file_name, 9) as INTEGER), md5(string_agg(to_json([name, type, type_length, repetition_type,
-		cast(num_children as VARCHAR), converted_type, cast(scale as VARCHAR), cast(precision as VARCHAR), logical_type]), '' order by column_id))
-		from parquet_schema(`+pattern(b.folder, "parquet")+`) group by 1 order by 1`))
+	schemas, err := b.parquetSchemas(ctx)
 	if err != nil {
 		return b.explain(err)
 	}
@@ -83,6 +81,16 @@ func (b *batch) surveyParquet(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// parquetSchemas gives each file's index, and a value that only files of its schema share.
+func (b *batch) parquetSchemas(ctx context.Context) (*graph.Rows, error) {
+	if len(b.files) == 1 {
+		return &graph.Rows{Values: [][]any{{0, nil}}}, nil
+	}
+	return b.query(ctx, diag.Plain(`select cast(right(file_name, 9) as INTEGER), md5(string_agg(to_json([name, type, type_length, repetition_type,
+		cast(num_children as VARCHAR), converted_type, cast(scale as VARCHAR), cast(precision as VARCHAR), logical_type]), '' order by column_id))
+		from parquet_schema(`+pattern(b.folder, "parquet")+`) group by 1 order by 1`))
 }
 
 // endsAsParquet spares the engine an error that would end its transaction. A file that cannot be
