@@ -42,6 +42,7 @@ type session struct {
 	stopOpening func()
 	encoded     map[*graph.Node][]byte // entries of the manifest
 	database    engine.Engine
+	ending      bool // the process ends after the step that it is at
 	earlier     earlier
 	supervision *supervision // nil unless another xform started this one
 }
@@ -273,6 +274,9 @@ func (s *session) closeDatabase() error {
 	database := s.database
 	if s.database = nil; database == nil {
 		return nil
+	}
+	if s.ending {
+		return database.Leave()
 	}
 	return database.Close()
 }

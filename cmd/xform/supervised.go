@@ -134,6 +134,7 @@ func (v *supervision) note(node history.Node) {
 
 // buildSelected builds the selection or, in a retry, the part of it that may still succeed.
 func (s *session) buildSelected(selected []*graph.Node) error {
+	s.ending = true
 	v, g := s.supervision, s.program.Graph
 	if v == nil || len(v.earlier) == 0 {
 		return s.buildChanged(selected)

@@ -30,6 +30,8 @@ type Engine interface {
 	// database, or "". With checkpoint it first brings the database to rest.
 	Seal(ctx context.Context, checkpoint bool) string
 	Close() error
+	// Leave is Close for a process that is about to end. Memory and locks may stay until it does.
+	Leave() error
 }
 
 // Conn is one connection. Its Query runs users' SQL: while Begin's transaction is open, their

@@ -79,35 +79,6 @@ func (d *Database) Exists() bool {
 // Connect implements engine.Engine.
 func (d *Database) Connect(context.Context) (engine.Conn, error) { return &conn{db: d}, nil }
 
-// Close writes the log into the file and frees the lock.
-func (d *Database) Close() error {
-	d.governor.stop()
-	err := errors.Join(d.foldLog(), d.lake.Close())
-	for _, l := range d.idle {
-		l.close()
-	}
-	d.idle = nil
-	if d.handle.Ptr != nil {
-		mapping.Close(&d.handle)
-	}
-	if d.file != nil {
-		return errors.Join(err, d.file.Close())
-	}
-	return err
-}
-
-// foldLog does what closing would, but closing keeps quiet about a failure.
-func (d *Database) foldLog() error {
-	log := d.logPath()
-	if info, err := os.Stat(log); err != nil || info.Size() == 0 || len(d.idle) == 0 || strings.EqualFold(d.target.Config["access_mode"], "read_only") {
-		return nil
-	}
-	if err := d.idle[0].run(context.Background(), diag.Plain("checkpoint"), func(*mapping.Result) {}); err != nil {
-		return diag.Wrap(diag.Pos{}, err).WithNote(diag.Pos{}, "what was published is safe in %s; keep that file with the database", log)
-	}
-	return nil
-}
-
 // take returns an idle link or a new one.
 func (d *Database) take(ctx context.Context) (*link, error) {
 	if d.opening.Do(func() { d.openErr = d.open(ctx) }); d.openErr != nil {

@@ -62,6 +62,9 @@ func (*Cluster) Lake() *delta.Lake { return nil }
 // Seal implements engine.Engine. Nothing rules out other writers.
 func (*Cluster) Seal(context.Context, bool) string { return "" }
 
+// Leave implements engine.Engine.
+func (k *Cluster) Leave() error { return k.Close() }
+
 // Close implements engine.Engine.
 func (k *Cluster) Close() error {
 	k.staging.close()
