@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import sqlglot
-from sqlframe.base import functions
+from sqlframe.base import functions, types
 from sqlframe.base.column import Column
 from sqlframe.base.types import DataType
 from sqlframe.standalone import StandaloneSession
@@ -61,6 +61,11 @@ def col(name: str | Column) -> Column:
         return Column(parts[0])
     column: exp.Expr = exp.Column(**dict(zip(("this", "table", "db", "catalog"), reversed(parts[:4]), strict=False)))
     return Column(exp.Dot.build([column, *parts[4:]]) if parts[4:] else column)
+
+
+def named_exactly(name: str) -> Column:
+    """Returns the column of a name in which dots and backticks mean nothing."""
+    return col("`" + name.replace("`", "``") + "`")
 
 
 def expr(text: str) -> Column:
@@ -125,6 +130,10 @@ def call(function: str, *arguments: exp.Expr) -> exp.Expr:
 
 def _struct(*columns: Any) -> Column:
     return Column(exp.Struct(expressions=[expression.copy() for expression in expressions(columns)]))
+
+
+def _arrays_zip(*columns: Any) -> Column:
+    return Column(exp.ArraysZip(expressions=[expression.copy() for expression in expressions(columns)]))
 
 
 def _from_json(column: Any, schema: Any, options: dict[str, str] | None = None) -> Column:
@@ -211,7 +220,9 @@ def start() -> tuple[Builder, dict[str, Callable[..., Any]]]:
     builder = Builder()
     builder.input_dialect = DIALECT
     _correct_columns()
+    # SQLFrame's Row rounds each value of this class to a float.
+    vars(types)["Decimal"] = type("Nothing", (), {})
     members = {name: member for name, member in vars(functions).items() if hasattr(member, "unsupported_engines") and name[0] != "_"}
     corrected: dict[str, Any] = {"col": col, "column": col, "lit": functions.lit, "expr": expr, "broadcast": lambda frame: frame}
-    corrected.update(struct=_struct, from_json=_from_json, window=_window, input_file_name=_input_file_name)
+    corrected.update(struct=_struct, arrays_zip=_arrays_zip, from_json=_from_json, window=_window, input_file_name=_input_file_name)
     return builder, members | corrected

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -14,8 +15,8 @@ from sqlframe.base.types import Row, StructField, StructType
 from sqlglot import exp
 
 from xform_worker.failure import UserError, caller
-from xform_worker.spark import steps, udf
-from xform_worker.spark.columns import col, expr, expressions, flatten, unsupported
+from xform_worker.spark import statistics, steps, udf
+from xform_worker.spark.columns import col, expr, expressions, flatten, named_exactly, unsupported
 from xform_worker.spark.relation import Evaluation, Plan, Relation
 
 if TYPE_CHECKING:
@@ -94,6 +95,16 @@ class DataFrame:
 
     def toDF(self, *cols: str) -> DataFrame:
         return self._then(steps.rename, cols)
+
+    def to(self, schema: StructType) -> DataFrame:
+        present = {name.lower() for name in self.columns}
+        values = (named_exactly(f.name) if f.name.lower() in present or not f.nullable else functions.lit(None) for f in schema.fields)
+        return self.select(*(value.cast(f.dataType).alias(f.name) for value, f in zip(values, schema.fields, strict=True)))
+
+    def colRegex(self, colName: str) -> Column | list[Column]:
+        if not re.fullmatch("`.+`", colName):
+            return self._bound(colName)
+        return [named_exactly(name) for name in self.columns if re.fullmatch(colName[1:-1], name, re.IGNORECASE)]
 
     def drop(self, *cols: Any) -> DataFrame:
         return self._then(steps.drop, flatten(cols))
@@ -185,6 +196,17 @@ class DataFrame:
         spread = [] if values is None else expressions([values])
         return self._then(steps.unpivot, expressions([ids]), spread, (variableColumnName, valueColumnName))
 
+    def describe(self, *cols: Any) -> DataFrame:
+        return statistics.summary(self.select(*cols) if cols else self, statistics.DESCRIBED)
+
+    def summary(self, *names: Any) -> DataFrame:
+        return statistics.summary(self, flatten(names) or statistics.SUMMARIZED)
+
+    def approxQuantile(self, col: str | Sequence[str], probabilities: Sequence[float], relativeError: float) -> list[Any]:
+        if isinstance(col, str):
+            return statistics.quantiles(self, col, probabilities)
+        return [statistics.quantiles(self, name, probabilities) for name in col]
+
     def mapInPandas(self, func: Callable[..., Any], schema: Any, barrier: bool = False) -> DataFrame:
         return self._then(udf.map_batches, func, schema, True)
 
@@ -201,6 +223,7 @@ class DataFrame:
     where, sort, groupby, unionAll, melt = filter, orderBy, groupBy, union, unpivot
     distinct = drop_duplicates = dropDuplicatesWithinWatermark = dropDuplicates
     persist = unpersist = repartition = repartitionByRange = coalesce = hint = checkpoint = localCheckpoint = withWatermark = cache
+    sortWithinPartitions = withMetadata = cache
 
     def createOrReplaceTempView(self, name: str) -> None:
         self.sparkSession._views[name.lower()] = self._plan

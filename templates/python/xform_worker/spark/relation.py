@@ -313,7 +313,10 @@ class Evaluation:
             if isinstance(node, exp.In) and not any(node.args.get(key) for key in ("expressions", "query", "field", "unnest")):
                 return exp.false()
             if isinstance(node, exp.Struct):
-                return _named_struct(pair for i, member in enumerate(node.expressions) for pair in members(member, i, bound))
+                return _named_struct(pair for i, member in enumerate(node.expressions) for pair in members(member, f"col{i + 1}", bound))
+            if isinstance(node, exp.ArraysZip):
+                arrays = (pair for i, array in enumerate(node.expressions) for pair in members(array, str(i), bound))
+                return call("arrays_zip", *(exp.Alias(this=array, alias=exp.to_identifier(name, quoted=True)) for name, array in arrays))
             if isinstance(node, exp.Lambda):
                 bound |= {parameter.name.lower() for parameter in node.expressions}
             for key, child in list(node.args.items()):
@@ -329,10 +332,10 @@ class Evaluation:
         def values(node: exp.Expr, bound: frozenset[str]) -> list[exp.Expr]:
             return [value for _, value in starred(node)] or [visit(node, bound)]
 
-        def members(node: exp.Expr, index: int, bound: frozenset[str]) -> list[tuple[str, exp.Expr]]:
+        def members(node: exp.Expr, unnamed: str, bound: frozenset[str]) -> list[tuple[str, exp.Expr]]:
             if isinstance(node, exp.PropertyEQ):
                 return [(node.this.name, visit(node.expression, bound))]
-            name = given_name(node) or (name_of(node) if isinstance(node, (exp.Column, exp.Dot)) else f"col{index + 1}")
+            name = given_name(node) or (name_of(node) if isinstance(node, (exp.Column, exp.Dot)) else unnamed)
             return starred(node) or [(name, visit(node, bound))]
 
         return visit(expression.copy(), frozenset())

@@ -60,6 +60,22 @@ class Conf:
         self._values[key] = as_text(value)
 
 
+class Catalog:
+    """spark.catalog."""
+
+    def __init__(self, use: Callable[[str, str], None]) -> None:
+        self._use = use
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("__") else unsupported(f"spark.catalog.{name}")
+
+    def setCurrentCatalog(self, catalogName: str) -> None:
+        self._use("Catalog", catalogName)
+
+    def setCurrentDatabase(self, dbName: str) -> None:
+        self._use("Schema", dbName)
+
+
 class Trace:
     """What a function has read, on a run that only looks for that."""
 
@@ -76,9 +92,7 @@ class SparkSession:
     def __init__(self, channel: Channel, builder: Builder, configuration: dict[str, str], declare_write: Callable[..., None]) -> None:
         self.conf = Conf(configuration)
         self.udf = SimpleNamespace(register=self._register)
-        self.catalog = SimpleNamespace(
-            setCurrentCatalog=lambda name: self._use("Catalog", name), setCurrentDatabase=lambda name: self._use("Schema", name)
-        )
+        self.catalog = Catalog(self._use)
         self._channel, self._builder, self._declare_write = channel, builder, declare_write
         self._functions: dict[str, UserDefinedFunction] = {}
         self._views: dict[str, Plan] = {}

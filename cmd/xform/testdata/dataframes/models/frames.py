@@ -325,3 +325,31 @@ def mapped(o, c):
 @case
 def mapped_by_group(o, c):
     return o.select("id", "数量").groupBy("数量").applyInPandas(lambda key, frame: pd.DataFrame([(key[0], frame.id.sum())]), "quantity int, ids long")
+
+
+@case
+def decimals_in_python(o, c):
+    exact = spark.createDataFrame([Row(n=decimal.Decimal("12345678901234567.89"))])
+    return spark.createDataFrame([(repr(exact.first().n), repr(exact.select(struct("n")).first()[0].n))], "plain string, nested string")
+
+
+@case
+def zipped(o, c):
+    return c.select("id", arrays_zip("tags", array("id"), col("tags").alias("again")).alias("pairs"))
+
+
+@case
+def described(o, c):
+    return o.describe("id", "status", "placed").where("summary != 'stddev'").union(o.select("id", "status").summary("25%", "count_distinct"))
+
+
+@case
+def above_median(o, c):
+    [median] = o.approxQuantile("Amount", [0.5], 0.0)
+    return o.where(col("Amount") > median).sortWithinPartitions("id").select(o.colRegex("`(ID|st.*)`"))
+
+
+@case
+def conformed(o, c):
+    wanted = StructType().add("STATUS", StringType()).add("id", LongType()).add("absent", DateType())
+    return o.withMetadata("id", {"comment": "the key"}).to(wanted)
