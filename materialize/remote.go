@@ -66,11 +66,16 @@ func (r *Runner) readStamps(ctx context.Context, conn engine.Conn) (written []gr
 	return written, conn.Survey(ctx, relations)
 }
 
-// staged reports whether a node's writes can be kept back until its tests have passed. Those of
-// the project's own statements can be only by a transaction.
+// writesItself reports a node that the project's own statements build.
+func writesItself(node *graph.Node) bool {
+	return node.Config.Materialized == graph.Script || node.Config.Materialized == graph.Custom
+}
+
+// staged reports whether a node's writes can be kept back until its tests have passed. Without
+// transactions, the project's own statements can be only where they write its relation, in a
+// database of the engine's own kind.
 func (r *Runner) staged(node *graph.Node) bool {
-	kind := node.Config.Materialized
-	return r.traits().Transactions || kind != graph.Script && kind != graph.Custom
+	return r.traits().Transactions || !writesItself(node) || node.Writes() && r.ledger.Keeps(node.Relation.Database)
 }
 
 // maxOvertakings is how often a node starts again because another writer got there first.
@@ -86,7 +91,7 @@ func (b *build) runAgainIfOvertaken(ctx context.Context) error {
 			return err
 		}
 		b.prover.Wrote(b.node.Relation)
-		if overtaken == maxOvertakings || len(config.PreHooks)+len(config.PostHooks) > 0 || config.Header != "" || config.Incremental.Writer != nil {
+		if overtaken == maxOvertakings || writesItself(b.node) || len(config.PreHooks)+len(config.PostHooks) > 0 || config.Header != "" || config.Incremental.Writer != nil {
 			return err
 		}
 		if err := b.ledger.Reload(ctx, b.conn, b.node.Relation); err != nil {

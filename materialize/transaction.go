@@ -52,6 +52,9 @@ func (t *transaction) attempt(ctx context.Context) error {
 		return err
 	}
 	defer t.conn.Rollback()
+	if writesItself(t.node) && len(t.tests)+len(t.Alerts[t.node]) == 0 {
+		t.conn.Untested()
+	}
 	t.result.Untouched, t.result.Tallies, t.result.Dropped = false, nil, 0
 	published := false
 	defer func() { t.finishFiles(ctx, published) }()

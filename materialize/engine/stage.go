@@ -30,6 +30,9 @@ type Stager interface {
 	Apply(ctx context.Context, change Change, wrote func(rows int)) error
 	// Stage does the work that Apply has put off, so that its errors do not pass for a reader's.
 	Stage(ctx context.Context) error
+	// Untested says that nothing will judge the open transaction's rows, so that a project's statement
+	// may change a stored table at once if keeping it back would take a copy of the table.
+	Untested()
 	// Mock makes a scratch relation of a few rows.
 	Mock(ctx context.Context, table graph.Relation, query diag.Text) error
 

@@ -27,7 +27,9 @@ type conn struct {
 	began  time.Time
 	drafts []*draft
 	main   *draft
-	held   []diag.Text // statements about a published relation, which wait for Commit
+	// untested lets a statement change stored rows at once, where keeping it back takes a copy of them.
+	untested bool
+	held     []diag.Text // statements about a published relation, which wait for Commit
 }
 
 // start gives a statement its ID.
@@ -186,6 +188,8 @@ func (c *conn) Begin(_ context.Context, target graph.Relation) (graph.Relation, 
 
 func (c *conn) Created(stored graph.Stored) { c.catalog.put(c.qualified(stored.Relation), &stored) }
 
+func (c *conn) Untested() { c.untested = true }
+
 func (*conn) Aborted(context.Context) bool { return false }
 
 func (c *conn) Rollback() {
@@ -194,7 +198,7 @@ func (c *conn) Rollback() {
 			d.publication.query.cancel()
 		}
 	}
-	c.open, c.drafts, c.main, c.held = false, nil, nil, nil
+	c.open, c.untested, c.drafts, c.main, c.held = false, false, nil, nil, nil
 	c.dropStaged()
 }
 

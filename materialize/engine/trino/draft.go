@@ -23,11 +23,17 @@ type draft struct {
 	pending *engine.Replace
 	wrote   func(rows int)
 	valid   bool // the pending view's query has been checked
+	// view is the definition, after the name, of a pending view that a project's statement made.
+	view diag.Text
+	// follows marks a view that reads the main draft, and so is published after it.
+	follows bool
+	// onDemand marks a pending table whose query reads nothing that may change before the publication.
+	onDemand bool
 	// whole holds all of the new rows.
 	whole *stagedTable
 	edit  *edit
 
-	properties []graph.Property
+	declaration
 	// sole marks a table whose rows cannot be made again, which must not replace one that has
 	// appeared meanwhile.
 	sole bool
@@ -140,7 +146,7 @@ func (c *conn) replace(ctx context.Context, d *draft, change engine.Replace, wro
 	change.Config = cmp.Or(change.Config, &graph.Config{})
 	kind := change.Config.Materialized
 	*d = draft{
-		target: d.target, pending: &change, wrote: wrote, properties: change.Config.Properties,
+		target: d.target, pending: &change, wrote: wrote, declaration: declaration{properties: change.Config.Properties},
 		sole: kind == graph.Incremental || kind == graph.History || kind == graph.Streaming,
 	}
 	return nil
@@ -148,6 +154,9 @@ func (c *conn) replace(ctx context.Context, d *draft, change engine.Replace, wro
 
 func (c *conn) Stage(ctx context.Context) error {
 	for _, d := range c.drafts {
+		if d.onDemand {
+			continue
+		}
 		if err := c.stage(ctx, d); err != nil {
 			return c.withOwnNames(err)
 		}
@@ -253,7 +262,7 @@ func (c *conn) rewrite(ctx context.Context, d *draft, columns string) (err error
 		if err = c.beginEdit(ctx, d); err != nil {
 			return err
 		}
-		if d.properties, err = c.propertiesOf(ctx, d.target); err != nil {
+		if d.declaration, err = c.declarationOf(ctx, d.target); err != nil {
 			return err
 		}
 		d.origin = &d.edit.base
@@ -266,28 +275,21 @@ func (c *conn) rewrite(ctx context.Context, d *draft, columns string) (err error
 	return c.stage(ctx, d)
 }
 
-// propertiesOf returns a table's format, partitioning and the like, but not its place.
-func (c *conn) propertiesOf(ctx context.Context, table graph.Relation) (properties []graph.Property, err error) {
-	rows, err := c.ask(ctx, "show create table %s", table.SQL())
-	if err != nil || len(rows) == 0 {
-		return nil, err
-	}
-	// Trino prints each property on a line of its own.
-	_, list, _ := strings.Cut(graph.CellText(rows[0][0], ""), "\nWITH (\n")
-	for line := range strings.Lines(list) {
-		if name, setting, found := strings.Cut(strings.TrimSpace(line), " = "); found {
-			properties = append(properties, graph.Property{Name: name, SQL: strings.TrimSuffix(setting, ",")})
-		}
-	}
-	return withoutLocation(properties), nil
-}
+func isLocation(p graph.Property) bool { return strings.HasSuffix(strings.ToLower(p.Name), "location") }
 
 func withoutLocation(properties []graph.Property) []graph.Property {
-	return slices.DeleteFunc(slices.Clone(properties), func(p graph.Property) bool { return strings.HasSuffix(strings.ToLower(p.Name), "location") })
+	return slices.DeleteFunc(slices.Clone(properties), isLocation)
 }
 
 // tableDefinition is what follows the name in CREATE TABLE.
 func tableDefinition(properties []graph.Property, query diag.Text) diag.Text {
+	var out diag.Builder
+	out.Append(withClause(properties))
+	out.Append(diag.Surround(" as (\n", query, "\n)"))
+	return out.Text()
+}
+
+func withClause(properties []graph.Property) diag.Text {
 	var out diag.Builder
 	for i, property := range properties {
 		if i == 0 {
@@ -300,6 +302,5 @@ func tableDefinition(properties []graph.Property, query diag.Text) diag.Text {
 	if len(properties) > 0 {
 		out.Plain(")")
 	}
-	out.Append(diag.Surround(" as (\n", query, "\n)"))
 	return out.Text()
 }

@@ -3,6 +3,7 @@ package trino
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ type publication struct {
 	query         *query    // of sql, once it has an ID
 	// renamed is the staged relation that sql renames.
 	renamed *stagedTable
+	// displaced is a relation of the other kind, whose name it takes.
+	displaced *graph.Stored
 	// base is the snapshot that the table must still have, and fresh says that it must not exist.
 	base  *int
 	fresh bool
@@ -39,10 +42,7 @@ func (p *publication) receipt() string {
 func plain(format string, args ...any) diag.Text { return diag.Plain(fmt.Sprintf(format, args...)) }
 
 func dropStatement(stored *graph.Stored) diag.Text {
-	if stored.IsView {
-		return plain("drop view %s", stored.Relation.SQL())
-	}
-	return plain("drop table %s", stored.Relation.SQL())
+	return plain("drop %s %s", kindOf(stored), stored.Relation.SQL())
 }
 
 // guard is a condition that fails its statement unless the table is at the given snapshot.
@@ -92,32 +92,48 @@ func (c *conn) planEdit(d *draft, p *publication) {
 	}
 }
 
-func (c *conn) planView(ctx context.Context, d *draft, p *publication, existing *graph.Stored) (err error) {
-	security := " security definer as\n"
-	if d.pending.Config.InvokerRights {
-		security = " security invoker as\n"
+func (c *conn) planView(ctx context.Context, d *draft, p *publication, existing *graph.Stored) error {
+	definition := d.view
+	if definition.Body == "" {
+		security := " security definer as\n"
+		if d.pending.Config.InvokerRights {
+			security = " security invoker as\n"
+		}
+		definition = diag.Surround(security, d.pending.Query, "\n")
 	}
-	definition := diag.Surround(security, d.pending.Query, "\n")
-	p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
-	if existing != nil && !existing.IsView {
-		// No statement puts a view in a table's place, so the table goes only once such a view could be made.
-		_, _, err = c.createStaged(ctx, d.target, d.target.Name, "view", definition)
-		p.before = []diag.Text{dropStatement(existing)}
+	if existing == nil || existing.IsView {
+		p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
+		return nil
+	}
+	view, _, err := c.createStaged(ctx, d.target, d.target.Name, "view", definition)
+	if err == nil {
+		p.displaced, p.renamed, p.sql = existing, view, renameStatement("view", view.Relation, d.target)
 	}
 	return err
 }
 
-func (c *conn) planTable(ctx context.Context, d *draft, p *publication, existing *graph.Stored) error {
+func (c *conn) planTable(ctx context.Context, d *draft, p *publication, existing *graph.Stored) (err error) {
+	isNew, placed := existing == nil || existing.IsView, slices.ContainsFunc(d.properties, isLocation)
 	if existing != nil && existing.IsView {
-		if err := c.stage(ctx, d); err != nil {
+		// The rows must be where they stay before the view gives up its name.
+		if err = c.stage(ctx, d); err == nil && placed {
+			d.whole, _, err = c.createStaged(ctx, d.target, d.target.Name, "table", tableDefinition(d.properties, plain("select * from %s", d.whole.SQL())))
+		}
+		if err != nil {
 			return err
 		}
-		p.before = []diag.Text{dropStatement(existing)}
+		p.displaced = existing
 	}
-	isNew := existing == nil || existing.IsView
-	if isNew && d.whole != nil && len(withoutLocation(d.properties)) == len(d.properties) {
-		p.fresh, p.renamed, p.sql = true, d.whole, plain("alter table %s rename to %s", d.whole.SQL(), d.target.SQL())
+	if isNew && d.whole != nil && (!placed || p.displaced != nil) {
+		p.fresh, p.renamed, p.sql = true, d.whole, renameStatement("table", d.whole.Relation, d.target)
 		return nil
+	}
+	for _, column := range slices.Sorted(maps.Keys(d.comments)) {
+		subject := "table " + d.target.SQL()
+		if column != "" {
+			subject = "column " + d.target.SQL() + "." + column
+		}
+		p.after = append(p.after, plain("comment on %s is %s", subject, d.comments[column]))
 	}
 	var query diag.Text
 	switch {
@@ -141,7 +157,7 @@ func (c *conn) planTable(ctx context.Context, d *draft, p *publication, existing
 func (c *conn) publishSides(ctx context.Context) (map[graph.Relation]string, error) {
 	receipts := map[graph.Relation]string{}
 	for _, d := range slices.Clone(c.drafts) {
-		if d == c.main {
+		if d == c.main || d.follows {
 			continue
 		}
 		if err := c.prepare(ctx, d); err != nil {
@@ -182,7 +198,7 @@ func (c *conn) Revert(ctx context.Context, table graph.Relation, receipt string)
 		return err
 	}
 	d.pending = &engine.Replace{Query: plain("select * from %s for version as of %v", d.target.SQL(), rows[0][0])}
-	d.properties, err = c.propertiesOf(ctx, d.target)
+	d.declaration, err = c.declarationOf(ctx, d.target)
 	return err
 }
 
@@ -214,9 +230,20 @@ func (c *conn) Commit(ctx context.Context) error {
 	if err != nil {
 		return c.withOwnNames(err)
 	}
+	late := func(sql diag.Text, err error) error {
+		return diag.Wrap(sql.ErrorAt(0, "").Pos, err).WithNote(diag.Pos{}, "the relation was published before this statement ran")
+	}
+	for _, d := range c.drafts {
+		if !d.follows {
+			continue
+		}
+		if err := c.publish(ctx, d); err != nil {
+			return late(d.view, err)
+		}
+	}
 	for _, sql := range c.held {
 		if _, err := c.inPlace(ctx, parse(sql, true)); err != nil {
-			return diag.Wrap(sql.ErrorAt(0, "").Pos, err).WithNote(diag.Pos{}, "the relation was published before this statement ran")
+			return late(sql, err)
 		}
 	}
 	return nil
@@ -231,7 +258,9 @@ func (c *conn) publish(ctx context.Context, d *draft) error {
 		c.stamps.drop(d.target)
 	}
 	err := c.execAll(ctx, p.before)
-	if err == nil && p.query != nil {
+	if err == nil && p.displaced != nil {
+		err = c.swap(ctx, d)
+	} else if err == nil && p.query != nil {
 		err = c.finishPublication(ctx, d)
 	}
 	if err == nil {

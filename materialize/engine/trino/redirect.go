@@ -25,8 +25,8 @@ type redirection struct {
 	unaliased *draft
 	// unstaged reads a replacement through its query, which is enough for its columns.
 	unstaged bool
-	// unchanged is for statements that take only the names of stored relations.
-	unchanged bool
+	// nameOnly is for statements that take only the names of stored relations.
+	nameOnly bool
 }
 
 // qualified returns a relation with all three parts, in lower case as Trino has them.
@@ -106,7 +106,9 @@ func (c *conn) substitute(ctx context.Context, sql string, name []sqlscan.Token,
 	if name[0].Text == nowWord {
 		return c.now(), 1, nil
 	}
-	if d := c.draftNamed(name); d != nil && d.changed() && !how.unchanged && (isTable || len(name) == 3) {
+	if d := c.draftNamed(name); d != nil && d.whole != nil && how.nameOnly {
+		return d.whole.SQL(), len(name), nil
+	} else if d != nil && d.changed() && !how.nameOnly && (isTable || len(name) == 3) {
 		rest := sqlscan.NewScanner(sql[name[len(name)-1].End():])
 		next := rest.Next()
 		if next.Is("for") {

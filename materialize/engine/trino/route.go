@@ -14,7 +14,7 @@ import (
 // route runs a statement against the drafts, or keeps it for when they are published.
 func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 	if s.onlyReads() {
-		sql, err := c.redirect(ctx, s.Text, redirection{unchanged: s.is("show", "describe", "desc")})
+		sql, err := c.redirect(ctx, s.Text, redirection{nameOnly: s.is("show", "describe", "desc")})
 		if err != nil {
 			return nil, err
 		}
@@ -34,11 +34,19 @@ func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 			defer c.writes.Begin(names)()
 		}
 	}
-	d := c.draftNamed(s.subject)
-	if d != nil {
+	d, ordinary := c.draftNamed(s.subject), s.byUser && !s.says("materialized")
+	switch {
+	case ordinary && s.newName() != nil && (d != nil || c.draftNamed(s.newName()) != nil):
+		return &graph.Rows{}, c.rename(ctx, s)
+	case d != nil:
 		if rows, handled, err := c.routeToDraft(ctx, d, s); handled || err != nil {
 			return rows, err
 		}
+	case ordinary && s.verb == "create" && s.says("view"):
+		if rows, handled, err := c.defineFollower(ctx, s); handled {
+			return rows, err
+		}
+		return c.inPlace(ctx, s)
 	}
 	isLasting := !s.changesRows() && !s.says("table") || d != nil
 	if isLasting && !s.is("set", "reset", "use", "prepare", "deallocate", "explain") &&
@@ -63,14 +71,21 @@ func (c *conn) inPlace(ctx context.Context, s statement) (rows *graph.Rows, err 
 	if err != nil {
 		return nil, err
 	}
-	defer c.rebase(ctx, s)
+	id := ""
+	defer func() { c.rebase(ctx, s, id) }()
 	if s.changesNames() {
 		defer c.catalog.doubt(c.relationOf(s.subject), s.verb == "alter")
 	}
 	if c.isShared(s) {
 		return c.writeShared(ctx, s, sql)
 	}
-	rows, _, err = c.exec(ctx, sql)
+	q, err := c.start(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	id = q.id
+	c.stamps.sent.Store(id, true)
+	rows, err = q.finish(ctx)
 	if s.verb == "create" && !s.byUser && s.mentions("exists") && failedAs(err, (*failure).lostName) {
 		return &graph.Rows{}, nil
 	}
@@ -85,7 +100,7 @@ func (c *conn) routeScratch(ctx context.Context, s statement) (*graph.Rows, erro
 		delete(c.scratch, name)
 		return &graph.Rows{}, nil
 	}
-	definition, err := c.redirect(ctx, s.Slice(s.subject[0].End(), len(s.Body)), redirection{})
+	definition, err := c.redirect(ctx, s.definition(), redirection{})
 	if err != nil {
 		return nil, err
 	}
@@ -102,8 +117,12 @@ func (c *conn) routeToDraft(ctx context.Context, d *draft, s statement) (rows *g
 	switch {
 	case err != nil:
 		return nil, true, err
-	case s.verb == "create" && s.says("table") && (s.says("replace") || d.dropped):
-		rows, err = c.recreate(ctx, d, s)
+	case s.says("materialized") && d.dropped:
+		return nil, false, c.publish(ctx, d) // Trino alone can stage a materialized view, and needs the name
+	case s.says("materialized"):
+		return nil, false, nil
+	case s.verb == "create" && (s.byUser || s.says("table") && (s.says("replace") || d.dropped)):
+		rows, err = c.define(ctx, d, s, found)
 		return rows, true, err
 	case found == nil && d.dropped && s.says("exists"):
 		return &graph.Rows{}, true, nil
@@ -117,9 +136,15 @@ func (c *conn) routeToDraft(ctx context.Context, d *draft, s statement) (rows *g
 	case found.IsView || !s.changesRows() && !(s.changesColumns() && d.changed()):
 		return nil, false, nil
 	}
+	if err := c.stage(ctx, d); err != nil {
+		return nil, true, err
+	}
 	if where := s.whereClause(); d.whole == nil && s.is("delete", "truncate") && (where.Body != "" || len(s.after) == 0) &&
 		sqlscan.Sources("select "+where.Body) == nil && !d.changed() {
 		return &graph.Rows{}, true, c.removeWhere(ctx, d, where)
+	}
+	if c.untested && s.verb != "insert" && !d.changed() {
+		return nil, false, nil
 	}
 	table, err := c.writable(ctx, d, s)
 	if err != nil {
@@ -150,19 +175,4 @@ func (c *conn) removeWhere(ctx context.Context, d *draft, where diag.Text) error
 		}
 	}
 	return c.Apply(ctx, engine.Remove{Target: d.target, Part: engine.Part{Where: where.Body}}, func(int) {})
-}
-
-// recreate stages the table that a hook puts in the place of the one being built.
-func (c *conn) recreate(ctx context.Context, d *draft, s statement) (*graph.Rows, error) {
-	definition, err := c.redirect(ctx, s.Slice(s.subject[len(s.subject)-1].End(), len(s.Body)), redirection{})
-	if err != nil {
-		return nil, err
-	}
-	table, rows, err := c.createStaged(ctx, d.target, d.target.Name, "table", definition)
-	if err != nil {
-		return nil, err
-	}
-	*d = draft{target: d.target, whole: table, sole: d.sole, origin: d.origin}
-	d.properties, err = c.propertiesOf(ctx, table.Relation)
-	return rows, err
 }

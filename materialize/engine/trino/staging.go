@@ -163,7 +163,8 @@ func (c *conn) dropStaged() {
 	})
 }
 
-// sweep drops what runs that are over have staged. It leaves what it cannot drop to a later run.
+// sweep drops what runs that are over have staged, and restores what they left aside. It leaves what
+// it cannot do to a later run.
 func (c *conn) sweep(ctx context.Context, relations []graph.Stored) {
 	for _, stored := range relations {
 		match := c.staging.pattern().FindStringSubmatch(stored.Relation.Name)
@@ -172,13 +173,20 @@ func (c *conn) sweep(ctx context.Context, relations []graph.Stored) {
 		}
 		made, _ := strconv.ParseInt(match[1], 10, 64)
 		here, alive := livesHere(match[2])
-		if !here {
-			alive = time.Since(time.Unix(made, 0)) < abandonedAfter || c.hasQueries(ctx, match[2])
+		name, missing := c.formerName(ctx, stored.Relation, match[0])
+		if age := time.Since(time.Unix(made, 0)); !here && missing {
+			alive = age < swapTime
+		} else if !here {
+			alive = age < abandonedAfter || c.hasQueries(ctx, match[2])
 		}
-		if !alive {
-			if _, _, err := c.exec(ctx, dropStatement(&stored)); errors.Is(err, engine.ErrTransient) {
-				return
-			}
+		var err error
+		if !alive && missing {
+			err = c.restore(ctx, &stored, name)
+		} else if !alive {
+			_, _, err = c.exec(ctx, dropStatement(&stored))
+		}
+		if errors.Is(err, engine.ErrTransient) {
+			return
 		}
 	}
 }

@@ -40,6 +40,8 @@ type stamps struct {
 	// bases holds the snapshots on which the run builds. They outlast forget, since a later look
 	// would take in another writer's rows, of which a batch or a stream's position knows nothing.
 	bases map[graph.Relation]int
+	// sent holds the IDs of the queries with which the run has written in place.
+	sent sync.Map
 }
 
 func (s *stamps) get(r graph.Relation) (version, bool) {
@@ -68,6 +70,21 @@ func (s *stamps) base(r graph.Relation) (snapshot int, known bool) {
 	defer s.mu.Unlock()
 	snapshot, known = s.bases[r]
 	return snapshot, known
+}
+
+func (s *stamps) moveBase(r graph.Relation, snapshot int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, based := s.bases[r]; based {
+		s.bases[r] = snapshot
+	}
+}
+
+// forgetOne drops a relation's version, and keeps its base.
+func (s *stamps) forgetOne(r graph.Relation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.known, r)
 }
 
 func (s *stamps) drop(r graph.Relation) {

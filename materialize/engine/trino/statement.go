@@ -111,6 +111,30 @@ func (s statement) writtenNames() []string {
 	return names
 }
 
+// definition returns what follows the subject.
+func (s statement) definition() diag.Text {
+	if len(s.subject) == 0 {
+		return diag.Text{}
+	}
+	return s.Slice(s.subject[len(s.subject)-1].End(), len(s.Body))
+}
+
+// viewQuery returns the query of a CREATE VIEW.
+func (s statement) viewQuery() diag.Text {
+	if i := slices.IndexFunc(s.after, func(token sqlscan.Token) bool { return token.Is("as") }); i >= 0 {
+		return s.Slice(s.after[i].End(), len(s.Body))
+	}
+	return s.definition()
+}
+
+// newName returns the name that an ALTER gives its subject, if it does.
+func (s statement) newName() []sqlscan.Token {
+	if s.verb != "alter" || !s.next(0).Is("rename") || !s.next(1).Is("to") || len(s.after) < 3 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.after[2:]), func(token sqlscan.Token) bool { return !token.IsName() })
+}
+
 // whereClause returns the condition of a DELETE, which is empty if it has none.
 func (s statement) whereClause() diag.Text {
 	if !s.next(0).Is("where") {
