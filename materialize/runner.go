@@ -150,7 +150,7 @@ func (r *Runner) Build(ctx context.Context) ([]*graph.Result, error) {
 
 // withLedger does work between the project's hooks, and records it.
 func (r *Runner) withLedger(ctx context.Context, work func(context.Context)) ([]*graph.Result, error) {
-	if err := r.Graph.Refusals(r.Selected...); err != nil {
+	if err := r.Graph.Refusals(slices.Concat(r.Graph.OnRunStart, r.Selected, r.Graph.OnRunEnd)...); err != nil {
 		return nil, err
 	}
 	r.warmPrograms()

@@ -83,7 +83,12 @@ func (r *relay) holds(w http.ResponseWriter, request *http.Request, after bool) 
 	t.catch.Do(func() { close(t.caught) })
 	select {
 	case <-t.released:
-		return request.Context().Err() != nil
+		return false
+	default:
+	}
+	// A release too is answered so, since only a client that is alive may start the query.
+	select {
+	case <-t.released:
 	case <-time.After(time.Second):
 	}
 	fmt.Fprintf(w, `{"id": %q, "nextUri": "http://%s%s"}`, t.query, request.Host, request.URL.Path)

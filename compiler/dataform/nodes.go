@@ -104,6 +104,7 @@ func (f *Frontend) makeNode(a *action) *graph.Node {
 		f.configureModel(node, a)
 	}
 	node.FQN = append(node.FQN, node.Name)
+	f.refuseLocal(node, a)
 	describeColumns(node, a)
 	node.Settings = dbtSettings(node, a)
 	return node

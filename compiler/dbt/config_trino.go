@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"xform/compiler/diag"
 	"xform/compiler/graph"
 	"xform/compiler/sqlscan"
 	"xform/compiler/value"
@@ -53,19 +52,6 @@ func (c configReader) refuseOnTrino() {
 	} {
 		if c.has(setting.key) {
 			c.RefuseOnCluster(c.posOf(setting.key), setting.key, setting.hint)
-		}
-	}
-}
-
-// refuseFileReads marks a node whose SQL reads files in DuckDB's way, which is never valid on Trino.
-func refuseFileReads(node *graph.Node, sql diag.Text) {
-	const hint = "load the files into a table of one of the cluster's catalogs, and read that"
-	for _, source := range sqlscan.Sources(sql.Body) {
-		name, pos := strings.ToLower(strings.Join(source.Name, ".")), sql.ErrorAt(source.Start, "").Pos
-		if source.Call && (strings.HasPrefix(name, "read_") || strings.HasSuffix(name, "_scan")) {
-			node.RefuseOnCluster(pos, name+"()", hint)
-		} else if name == "" && len(source.Paths) > 0 && strings.Contains(source.Paths[0], ".") {
-			node.RefuseOnCluster(pos, "a file by its path", hint)
 		}
 	}
 }

@@ -126,7 +126,7 @@ func (f *Frontend) discover(r *resource, c *code) {
 	if c.template != nil {
 		sql, err := f.discovery(r).render(c.template)
 		if !f.report(err) && f.project.Target.Cluster != nil {
-			refuseFileReads(r.Node, sql)
+			r.RefuseLocalSQL(sql)
 		}
 	}
 }

@@ -25,6 +25,26 @@ func (n *Node) RefuseOnCluster(pos diag.Pos, what, hint string) {
 	}
 }
 
+// RefuseLocalSQL does so for SQL that reads files in DuckDB's way or has a statement of DuckDB's own,
+// neither of which is ever valid on Trino.
+func (n *Node) RefuseLocalSQL(script diag.Text) {
+	const load = "load the files into a table of one of the cluster's catalogs, and read that"
+	for _, sql := range sqlscan.Split(script) {
+		if verb := sqlscan.Verb(sql.Body); slices.Contains([]string{"attach", "detach", "install", "load", "copy", "export", "import", "pragma", "checkpoint"}, verb) {
+			n.RefuseOnCluster(sql.ErrorAt(0, "").Pos, "DuckDB's statement "+strings.ToUpper(verb), "send it only to a DuckDB target")
+			continue
+		}
+		for _, source := range sqlscan.Sources(sql.Body) {
+			name, pos := strings.ToLower(strings.Join(source.Name, ".")), sql.ErrorAt(source.Start, "").Pos
+			if source.Call && (strings.HasPrefix(name, "read_") || strings.HasSuffix(name, "_scan")) {
+				n.RefuseOnCluster(pos, name+"()", load)
+			} else if name == "" && len(source.Paths) > 0 && strings.Contains(source.Paths[0], ".") {
+				n.RefuseOnCluster(pos, "a file by its path", load)
+			}
+		}
+	}
+}
+
 // Refusals returns why the target cannot run some nodes, with what becomes part of their queries.
 func (g *Graph) Refusals(nodes ...*Node) error {
 	var all diag.List

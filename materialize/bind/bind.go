@@ -1,10 +1,11 @@
 // Package bind finds the columns of a project's nodes, and the errors in their SQL, without
-// building them. Each node becomes an empty table in a database that lives only in memory.
+// building them. Each node becomes an empty table in a database that lives only in memory, or for
+// a cluster a query of its columns.
 package bind
 
 import (
+	"cmp"
 	"context"
-	"runtime"
 	"sync"
 
 	"xform/compiler/diag"
@@ -12,6 +13,7 @@ import (
 	"xform/compiler/lineage"
 	"xform/compiler/project"
 	"xform/materialize"
+	"xform/materialize/engine"
 )
 
 // Options says what to bind.
@@ -79,6 +81,8 @@ type item struct {
 type binder struct {
 	Options
 	sandbox *sandbox
+	// cluster, if the target is one, binds in the sandbox's place.
+	cluster engine.Engine
 	run     *graph.Run
 	items   map[*graph.Node]*item
 	// owners gives the item behind a stand-in: its writer, or else a source.
@@ -95,7 +99,11 @@ func newBinder(options Options) *binder {
 		items: make(map[*graph.Node]*item, len(options.Graph.Nodes)), owners: map[graph.Relation]*item{},
 	}
 	b.run.Whole = func(node *graph.Node) graph.Template {
-		return materialize.Flattened(node, b.sandbox.memory.Syntax()).Template
+		return materialize.Flattened(node, b.engine().Syntax()).Template
+	}
+	if options.Target.Cluster != nil {
+		b.cluster = materialize.Open(options.Target)
+		b.run.TimeType = b.cluster.Syntax().Traits().TimeType
 	}
 	for _, node := range options.Selected {
 		b.run.Selected = append(b.run.Selected, node.ID)
@@ -110,6 +118,8 @@ func newBinder(options Options) *binder {
 	b.sandbox = newSandbox(options.Target, b.owners)
 	return b
 }
+
+func (b *binder) engine() engine.Engine { return cmp.Or[engine.Engine](b.cluster, b.sandbox.memory) }
 
 func (b *binder) standInFor(node *graph.Node) graph.Relation {
 	switch {
@@ -175,10 +185,10 @@ func (b *binder) writerOf(source *item) *item {
 	return nil
 }
 
-func (b *binder) bindAll(ctx context.Context, items []*item) error {
-	if b.Target.Cluster != nil {
-		return diag.Errorf(b.Target.Pos, "xform does not support `check` and column lineage on Trino, because DuckDB works them out").
-			WithHint("choose a DuckDB target with --target, or try the SQL on the cluster with `xform build --empty`")
+// open readies the sandbox, with what on-run-start defines.
+func (b *binder) open(ctx context.Context) error {
+	if b.cluster != nil {
+		return b.reachCluster(ctx)
 	}
 	if err := b.sandbox.open(ctx); err != nil {
 		return err
@@ -194,8 +204,15 @@ func (b *binder) bindAll(ctx context.Context, items []*item) error {
 			}
 		})
 	}
+	return nil
+}
+
+func (b *binder) bindAll(ctx context.Context, items []*item) error {
+	if err := b.open(ctx); err != nil {
+		return err
+	}
 	var all sync.WaitGroup
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	cores := make(chan struct{}, materialize.Workers(b.engine(), 0))
 	for _, it := range items {
 		all.Go(func() {
 			defer close(it.done)
@@ -228,7 +245,11 @@ func (b *binder) bind(ctx context.Context, it *item) {
 				break
 			}
 		}
-		if ctx.Err() == nil && (it.Passed() || b.tracing) {
+		switch {
+		case ctx.Err() != nil || !it.Passed() && !b.tracing:
+		case b.cluster != nil:
+			b.bindOnCluster(ctx, it)
+		default:
 			b.with(ctx, it, func(w *work) { w.settle(ctx) })
 		}
 	})

@@ -85,7 +85,7 @@ func (w *work) pass(ctx context.Context, extend bool) error {
 func (w *work) render(ctx context.Context, incremental bool) (diag.Text, error) {
 	scope := w.scope()
 	scope.Incremental, scope.Batch = incremental && w.Node.Kind == graph.Model, w.batch()
-	query, err := scope.Compile(ctx, materialize.Flattened(w.Node, w.sandbox.memory.Syntax()))
+	query, err := scope.Compile(ctx, materialize.Flattened(w.Node, w.conn.Syntax()))
 	if err != nil {
 		return query, err
 	}

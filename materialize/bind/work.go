@@ -81,10 +81,17 @@ func (w *work) attempt(ctx context.Context) error {
 
 // scope returns a scope in which every node is read through its stand-in.
 func (w *work) scope() *graph.Scope {
+	if w.cluster != nil {
+		return w.scopeWith(onlooker{w.conn, guard{work: w}})
+	}
+	return w.scopeWith(guard{work: w})
+}
+
+func (w *work) scopeWith(session graph.Session) *graph.Scope {
 	run := *w.run
 	run.Open = w.open
-	return &graph.Scope{Run: &run, Session: guard{work: w}, Resolve: func(target *graph.Node, usual graph.Reference) graph.Reference {
-		if !target.Inlined() && target.Location == "" {
+	return &graph.Scope{Run: &run, Session: session, Resolve: func(target *graph.Node, usual graph.Reference) graph.Reference {
+		if w.cluster != nil || !target.Inlined() && target.Location == "" {
 			return usual
 		}
 		standIn := w.items[target].standIn
