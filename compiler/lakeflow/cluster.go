@@ -21,6 +21,13 @@ func (f *Frontend) refuseLocal(t *table, input graph.Input) {
 	}
 }
 
+// refusePython does so for one whose function works on rows.
+func (f *Frontend) refusePython(t *table, query *Query) {
+	if f.project.Target.Cluster != nil && query.PassesRows.Known() {
+		t.node.RefuseOnCluster(query.PassesRows, "rows in Python", "build it on a DuckDB target, or write this step with DataFrame methods or in SQL")
+	}
+}
+
 // partition gives a cluster's table the partitions that its dataset declares.
 func (f *Frontend) partition(t *table) {
 	if f.project.Target.Cluster == nil || len(t.PartitionBy) == 0 {

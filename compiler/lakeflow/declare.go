@@ -86,6 +86,8 @@ type Query struct {
 	Reads []Read
 	// Partial is set where the code may read more than Reads.
 	Partial bool
+	// PassesRows is where the code is known to take rows into Python or out of it, if it is.
+	PassesRows diag.Pos
 	// Code changes when the query's meaning does, and not with comments or layout.
 	Code string
 }

@@ -28,6 +28,7 @@ func (f *Frontend) Link(foreign []*graph.Node) (sources []*graph.Node, messages 
 	f.linked = l
 	for _, t := range f.tables {
 		for _, query := range t.queries() {
+			f.refusePython(t, query)
 			for _, read := range query.Reads {
 				l.link(t, read)
 			}

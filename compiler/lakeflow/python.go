@@ -42,6 +42,7 @@ type declarations struct {
 
 	Reads            []pythonRead
 	Streams, Partial bool
+	PassesRows       *python.Place
 }
 
 // DeclarePython runs the pipeline's Python files, and adds what they declare. The workers, which

@@ -1,6 +1,7 @@
 package lakeflow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ func (p *pythonFiles) declare(ctx context.Context, d pythonDeclaration, settings
 	var query *Query
 	if d.HasFunction {
 		query = &Query{Template: template, Partial: traced.Partial, Code: p.code(d.File, slices.Concat(settings, traced.Settings))}
+		if traced.PassesRows != nil {
+			query.PassesRows = cmp.Or(p.workers.Locate(*traced.PassesRows), pos)
+		}
 		for _, read := range traced.Reads {
 			query.Reads = append(query.Reads, p.read(read))
 		}

@@ -44,9 +44,9 @@ class DataFrame:
         self.sparkSession = session
         self._plan = plan
 
-    def _then(self, step: Callable[..., Relation], *arguments: Any, other: DataFrame | None = None) -> DataFrame:
+    def _then(self, step: Callable[..., Relation], *arguments: Any, other: DataFrame | None = None, passes_rows: bool = False) -> DataFrame:
         inputs = [self._plan] if other is None else [self._plan, other._plan]
-        plan = Plan(lambda *relations: step(*relations, *arguments), inputs, caller(), any(each.streams for each in inputs))
+        plan = Plan(lambda *relations: step(*relations, *arguments), inputs, caller(), any(each.streams for each in inputs), (), arguments, passes_rows)
         return DataFrame(self.sparkSession, plan)
 
     def _evaluated(self) -> tuple[Evaluation, Relation]:
@@ -208,10 +208,10 @@ class DataFrame:
         return [statistics.quantiles(self, name, probabilities) for name in col]
 
     def mapInPandas(self, func: Callable[..., Any], schema: Any, barrier: bool = False) -> DataFrame:
-        return self._then(udf.map_batches, func, schema, True)
+        return self._then(udf.map_batches, func, schema, True, passes_rows=True)
 
     def mapInArrow(self, func: Callable[..., Any], schema: Any, barrier: bool = False) -> DataFrame:
-        return self._then(udf.map_batches, func, schema, False)
+        return self._then(udf.map_batches, func, schema, False, passes_rows=True)
 
     def transform(self, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return func(self, *args, **kwargs)
@@ -254,6 +254,8 @@ class DataFrame:
     def toArrow(self) -> Any:
         if self.isStreaming:
             raise UserError("the rows of a stream cannot be counted or collected", "read the table with spark.read, or use a UDF")
+        if trace := self.sparkSession._trace:
+            trace.collected = trace.collected or caller()
         evaluation, relation = self._evaluated()
         from xform_worker.spark import rows
 

@@ -71,7 +71,7 @@ class GroupedData:
             keyed = steps.project(ev, relation, steps.everything(relation) + steps.items_of(ev, relation, self.keys))
             return udf.map_groups(ev, keyed, len(keyed.attributes) - len(relation.attributes), func, schema)
 
-        return self.frame._then(step)
+        return self.frame._then(step, passes_rows=True)
 
 
 def _for_value(measure: exp.Expr, column: Column, value: Any, several: bool) -> exp.Expr:

@@ -7,10 +7,12 @@ import functools
 import io
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+from sqlglot import exp
 
 from xform_worker import failure, sources
 from xform_worker.channel import Channel, Job
@@ -140,13 +142,24 @@ def trace(job: Job, key: str) -> dict[str, Any]:
     plans = found.plans if found.stopped else [pipeline.plans[key]]
     seen: set[Plan] = set()
     reads: list[dict[str, Any]] = []
+    passes_rows = found.collected
     for plan in plans:
         for step in () if plan in seen else plan.walk(seen):
             seen.add(step)
             reads += step.reads
+            if not passes_rows and (step.passes_rows or _calls_python(step.arguments, pipeline.spark._functions)):
+                passes_rows = step.place
     streams = any(plan.streams for plan in plans) or (found.stopped and _mentions_stream(declaration.function, set()))
     written = [declaration.described() for declaration in pipeline.declarations.all[known:]]
-    return {"Reads": reads, "Streams": streams, "Partial": found.stopped, "Declarations": written, "Settings": sorted(pipeline.spark.conf.read)}
+    settings = sorted(pipeline.spark.conf.read)
+    return {"Reads": reads, "Streams": streams, "Partial": found.stopped, "PassesRows": passes_rows, "Declarations": written, "Settings": settings}
+
+
+def _calls_python(argument: Any, registered: Container[str]) -> bool:
+    if isinstance(argument, exp.Expr):
+        return any(call.meta.get("function") or call.name.lower() in registered for call in argument.find_all(exp.Anonymous))
+    parts = argument.values() if isinstance(argument, dict) else argument if isinstance(argument, list | tuple) else ()
+    return any(_calls_python(part, registered) for part in parts)
 
 
 def _mentions_stream(function: Any, seen: set[CodeType]) -> bool:

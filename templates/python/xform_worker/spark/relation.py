@@ -37,6 +37,9 @@ class Plan:
     place: Place
     streams: bool
     reads: Sequence[dict[str, Any]] = ()
+    arguments: Sequence[Any] = ()
+    passes_rows: bool = False
+    """Whether the step itself takes rows into Python or out of it."""
 
     def __deepcopy__(self, _: object) -> Plan:
         return self  # expressions refer to plans, and are copied

@@ -11,7 +11,7 @@ from sqlframe.base import functions
 from sqlframe.base.types import StructType
 
 from xform_worker.channel import Channel
-from xform_worker.failure import Halt, UserError, caller
+from xform_worker.failure import Place, Halt, UserError, caller
 from xform_worker.spark import datatypes
 from xform_worker.spark.columns import Builder, plain_sql, unsupported
 from xform_worker.spark.frame import DataFrame
@@ -82,6 +82,7 @@ class Trace:
     def __init__(self) -> None:
         self.plans: list[Plan] = []
         self.stopped = False
+        self.collected: Place | None = None
 
 
 class SparkSession:
@@ -162,7 +163,9 @@ class SparkSession:
 
             return rows.adopt(ev, rows.create(kept, schema))
 
-        return self._frame(step, [])
+        frame = self._frame(step, [])
+        frame._plan.passes_rows = True
+        return frame
 
     def sql(self, sqlQuery: str, args: Any = None, **kwargs: Any) -> DataFrame | Any:
         text = re.sub(r"\$\{([\w.\-]+)\}", lambda found: self.conf.get(found[1]), sqlQuery)
