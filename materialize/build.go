@@ -152,7 +152,9 @@ func (b *build) publish(ctx context.Context, batch *graph.Batch, pre, post []gra
 		b.result.Status, b.result.Message = graph.NoOp, "a trial run leaves scripts out"
 		return nil
 	}
-	b.noteDeltaReads(query)
+	if err := b.noteDeltaReads(ctx, query); err != nil {
+		return err
+	}
 	began := b.engine.Writes().Now()
 	evidence := b.examine(ctx, query)
 	if evidence.Reason == "" {

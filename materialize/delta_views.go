@@ -11,11 +11,13 @@ import (
 )
 
 // noteDeltaReads records the Delta tables that the node's query reads.
-func (b *build) noteDeltaReads(query diag.Text) {
+func (b *build) noteDeltaReads(ctx context.Context, query diag.Text) (err error) {
 	paths, reads := delta.Reads(query.Body)
 	if b.record.DeltaReads = paths; reads && b.node.Config.Materialized == graph.View {
-		b.record.DeltaView = graph.KeepExpected(b.node, query).Body
+		query, err = graph.KeepExpected(b.node, query, b.scope(b.conn).Describer(ctx))
+		b.record.DeltaView = query.Body
 	}
+	return err
 }
 
 // renewDeltaViews points the views that the selected nodes read at the files that their Delta

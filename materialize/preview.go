@@ -118,8 +118,8 @@ func (p *previewer) query(ctx context.Context, scope *graph.Scope, node *graph.N
 	if header := node.Config.Header; header != "" && err == nil {
 		_, err = p.conn.Query(ctx, diag.Generated(header, node.Pos))
 	}
-	if node.Config.Materialized != graph.Streaming {
-		query = graph.KeepExpected(node, query)
+	if node.Config.Materialized != graph.Streaming && err == nil {
+		query, err = graph.KeepExpected(node, query, scope.Describer(ctx))
 	}
 	return sqlscan.TrimSemicolons(query), err
 }

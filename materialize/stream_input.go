@@ -111,7 +111,8 @@ func (b *flowBatch) readThrough(ctx context.Context, scope *graph.Scope, input g
 	if view.Inlined() && len(view.Config.Expectations) > 0 && scope.Expecting != nil {
 		scope.Expecting(view, query)
 	}
-	return "(\n" + graph.KeepExpected(view, query).Body + "\n)", nil
+	query, err = graph.KeepExpected(view, query, scope.Describer(ctx))
+	return "(\n" + query.Body + "\n)", err
 }
 
 // open returns an input with its next rows. To name it twice in a query is to read the same rows.

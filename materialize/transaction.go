@@ -218,6 +218,8 @@ func executeStep(ctx context.Context, conn engine.Conn, step strategy.Step, resu
 	case step.Note != nil:
 		step.Note(result)
 		return nil, nil
+	case step.Ask != nil:
+		return step.Ask(func(query diag.Text) ([]graph.Field, error) { return conn.Describe(ctx, query) })
 	case step.Idle:
 		result.RowsAffected, result.Untouched = new(int), true
 		return nil, nil

@@ -47,7 +47,7 @@ func ReadExpectations(setting any, actionKey string, pos diag.Pos) ([]Expectatio
 			errs.Add(text.ErrorAt(0, "%s cannot be '%s'", actionKey, action).WithHint("choose one of: %s", strings.Join(actions, ", ")))
 		}
 		at, _ := text.Locate(0)
-		all = append(all, Expectation{Name: name, Condition: text, Action: ExpectAction(action), Pos: at})
+		all = append(all, Expectation{Name: name, Condition: RowExpression{Text: text}, Action: ExpectAction(action), Pos: at})
 	}
 	errs.Add(CheckExpectations(all))
 	return all, errs.Err()

@@ -25,8 +25,8 @@ type Flow struct {
 // engine's SQL, over the columns of the flow's query; an empty one is absent.
 type CDC struct {
 	Keys                     []string
-	Sequence                 diag.Text
-	DeleteWhen, TruncateWhen diag.Text
+	Sequence                 RowExpression
+	DeleteWhen, TruncateWhen RowExpression
 	// IgnoreNulls, if set, names the columns in which NULL keeps the earlier value.
 	IgnoreNulls *ColumnSet
 	Columns     ColumnSet
@@ -57,7 +57,7 @@ const (
 // Expectation is a rule for each row that a node writes. Only TRUE meets it.
 type Expectation struct {
 	Name      string
-	Condition diag.Text // in the engine's SQL
+	Condition RowExpression
 	Action    ExpectAction
 	Pos       diag.Pos
 }
@@ -78,6 +78,6 @@ type ShapeColumn struct {
 	Name      string
 	Type      string
 	NotNull   bool
-	Generated diag.Text // computed from the other columns, if not empty
+	Generated RowExpression // computed from the other columns, if not empty
 	Pos       diag.Pos
 }

@@ -2,7 +2,9 @@ package graph
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"xform/compiler/diag"
@@ -86,6 +88,8 @@ type Scope struct {
 	subject   *Node
 	compiling *Node
 	inlined   []*Node
+	// ctes renders the inlined nodes that have been read so far, and returns those of the whole query.
+	ctes func() ([]sqlscan.CTE, error)
 }
 
 // Reference is how a query reads a node.
@@ -148,33 +152,71 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 	var ctes []sqlscan.CTE
 	seen := map[*Node]bool{node: true}
 	var render func(*Node, Scope) (diag.Text, error)
+	inline := func(node *Node, scope Scope) error {
+		seen[node] = true
+		body, err := render(node, scope)
+		if err != nil {
+			return err
+		}
+		if s.Expecting != nil && len(node.Config.Expectations) > 0 {
+			s.Expecting(node, sqlscan.PrependCTEs(sqlscan.TrimSemicolons(body), ctes))
+		}
+		scope.ctes = func() ([]sqlscan.CTE, error) { return ctes, nil }
+		body, err = scope.Provisional(KeepExpected(node, body, scope.Describer(ctx)))
+		ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[node]), Query: body})
+		return err
+	}
 	render = func(node *Node, scope Scope) (diag.Text, error) {
 		scope.compiling, scope.inlined = node, nil
+		var failed error
+		scope.ctes = func() ([]sqlscan.CTE, error) {
+			inner := scope
+			inner.Incremental, inner.Batch = false, nil
+			for _, parent := range scope.inlined {
+				if !seen[parent] && failed == nil {
+					failed = inline(parent, inner)
+				}
+			}
+			return ctes, failed
+		}
 		query, err := node.Template.Render(ctx, &scope)
-		if err != nil {
-			return query, err
+		if err == nil {
+			_, err = scope.ctes()
 		}
-		scope.Incremental, scope.Batch = false, nil
-		for _, parent := range scope.inlined {
-			if seen[parent] {
-				continue
-			}
-			seen[parent] = true
-			body, err := render(parent, scope)
-			if err != nil {
-				return query, err
-			}
-			if s.Expecting != nil && len(parent.Config.Expectations) > 0 {
-				s.Expecting(parent, sqlscan.PrependCTEs(sqlscan.TrimSemicolons(body), ctes))
-			}
-			ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[parent]), Query: KeepExpected(parent, body)})
-		}
-		return query, nil
+		return query, err
 	}
 	whole := *s
 	whole.subject = node
 	query, err := render(node, whole)
 	return sqlscan.PrependCTEs(query, ctes), err
+}
+
+// Describer describes queries, which may read the inlined nodes that the rendering has named.
+func (s *Scope) Describer(ctx context.Context) Describe {
+	return func(query diag.Text) ([]Field, error) {
+		if s.Session == nil {
+			return nil, errors.New("this command does not open the database")
+		}
+		if s.ctes != nil {
+			ctes, err := s.ctes()
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(ctes, func(cte sqlscan.CTE) bool { return strings.Contains(query.Body, cte.Name) }) {
+				query = sqlscan.PrependCTEs(query, ctes)
+			}
+		}
+		return s.Session.Describe(ctx, query)
+	}
+}
+
+// Provisional takes SQL that comes with an error because its inputs could not be described. A
+// command that builds nothing may find them missing, and shows that SQL.
+func (s *Scope) Provisional(sql diag.Text, err error) (diag.Text, error) {
+	if s.Host == nil && sql.Body != "" {
+		return sql, nil
+	}
+	return sql, err
 }
 
 // Inputs holds what a rendering read from outside the project's code: variables, the

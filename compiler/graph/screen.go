@@ -29,18 +29,19 @@ func (n *Node) Quarantine() (Relation, bool) {
 }
 
 // KeepExpected leaves out of a node's query the rows that its expectations reject.
-func KeepExpected(node *Node, query diag.Text) diag.Text {
+func KeepExpected(node *Node, query diag.Text, describe Describe) (diag.Text, error) {
 	if !slices.ContainsFunc(node.Config.Expectations, Expectation.Rejects) {
-		return query
+		return query, nil
 	}
+	node, _, err := node.Typed(nil, query, describe)
 	var out diag.Builder
 	out.Append(diag.Surround("select * from (\n", sqlscan.TrimSemicolons(query), "\n) as "+sqlscan.QuoteName(node.Name)+" where true"))
 	for _, e := range node.Config.Expectations {
 		if e.Rejects() {
-			out.Append(diag.Surround(" and (", e.Condition, "\n)"))
+			out.Append(diag.Surround(" and (", e.Condition.Text, "\n)"))
 		}
 	}
-	return out.Text()
+	return out.Text(), err
 }
 
 // AddTallies adds the counts of one batch to those of the result.

@@ -84,7 +84,7 @@ func (p *parser) cdc(flow *Flow) {
 func (p *parser) cdcClauses(cdc *graph.CDC) {
 	clauses := []string{"ignore null updates", "apply as delete when", "apply as truncate when", "sequence by",
 		"columns to update", "columns", "stored as", "track history on", "system sequence by", "where"}
-	expression := func(what string) diag.Text {
+	expression := func(what string) graph.RowExpression {
 		return p.expression(p.until(what, func() bool {
 			// A column may be named columns.
 			return slices.ContainsFunc(clauses, p.sees) && (!p.sees("columns") || !p.ahead(-1).IsAny(",", "=", "and", "or"))

@@ -137,7 +137,7 @@ func (p *pythonFiles) addCDC(flow *Flow, d pythonDeclaration, template *pythonQu
 		return nil
 	}
 	var errs diag.List
-	expression := func(sql string) (translated diag.Text) {
+	expression := func(sql string) (translated graph.RowExpression) {
 		if sql != "" {
 			var err error
 			translated, err = sparksql.Expression(quoted(sql, template.pos), p.dialect)

@@ -1,6 +1,7 @@
 package lakeflow
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -62,13 +63,15 @@ type pythonReader struct {
 	// sources holds what stands after FROM for each source, by its number.
 	sources []string
 	opened  map[string]string // the same, by the read
+
+	described map[string][]graph.Field
 }
 
 func (r *pythonReader) run(ctx context.Context, handler string, with map[string]any, result any, log func(string)) error {
 	if r.scope == nil {
 		r.scope = &graph.Scope{Run: &graph.Run{}}
 	}
-	r.opened = map[string]string{}
+	r.opened, r.described = map[string]string{}, map[string][]graph.Field{}
 	services := python.DataServices(r.scope)
 	services["project"] = python.Serve(func(context.Context, struct{}) (any, error) { return r.describe(), nil })
 	services["load"] = python.Serve(func(ctx context.Context, _ struct{}) (any, error) {
@@ -118,20 +121,36 @@ func (r *pythonReader) translate(ctx context.Context, q pythonSQL) (string, erro
 		return "", err
 	}
 	var first error // as it is, for the runner may know it
-	sql, _ := parsed.Render(func(read sparksql.Read) (from string, err error) {
+	from := func(read sparksql.Read) (string, error) {
 		number, numbered := strings.CutPrefix(Name(read.Name).String(), sourcePrefix)
 		if n, _ := strconv.Atoi(number); numbered && n < len(r.sources) {
 			return r.sources[n], nil
 		}
-		if view, isView := q.view(read); isView && first == nil {
-			from, first = r.translate(ctx, pythonSQL{SQL: view, In: q.In})
-			return "(\n" + from + "\n)", nil
-		} else if first == nil {
-			from, first = r.from(ctx, declaredRead(read, q.In))
+		if view, isView := q.view(read); isView {
+			sql, err := r.translate(ctx, pythonSQL{SQL: view, In: q.In})
+			return "(\n" + sql + "\n)", err
 		}
-		return from, nil
-	})
-	return sql.Body, first
+		return r.from(ctx, declaredRead(read, q.In))
+	}
+	sql, err := parsed.Render(func(read sparksql.Read) (sql string, _ error) {
+		if first == nil {
+			sql, first = from(read)
+		}
+		return sql, first
+	}, func(query diag.Text) ([]graph.Field, error) { return r.fields(ctx, query) })
+	return sql.Body, cmp.Or(first, err)
+}
+
+// fields describes a query once for the job, since each step of a DataFrame repeats those before it.
+func (r *pythonReader) fields(ctx context.Context, query diag.Text) ([]graph.Field, error) {
+	if known, ok := r.described[query.Body]; ok {
+		return known, nil
+	}
+	fields, err := r.scope.Describer(ctx)(query)
+	if err == nil {
+		r.described[query.Body] = fields
+	}
+	return fields, err
 }
 
 func (r *pythonReader) open(ctx context.Context, given pythonRead) (any, error) {

@@ -81,13 +81,13 @@ type sqlTemplate struct {
 }
 
 func (t sqlTemplate) Render(ctx context.Context, scope *graph.Scope) (diag.Text, error) {
-	return t.query.Render(func(read sparksql.Read) (string, error) {
+	return scope.Provisional(t.query.Render(func(read sparksql.Read) (string, error) {
 		input, err := t.f.Input(declaredRead(read, t.in))
 		if err != nil {
 			return "", err
 		}
 		return scope.Read(ctx, input)
-	})
+	}, scope.Describer(ctx)))
 }
 
 // labelled gives a view's columns the names that it lists, by position.

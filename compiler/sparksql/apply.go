@@ -16,11 +16,29 @@ func (p *parser) apply(at int, name string, args ...*expr) *expr {
 }
 
 func (p *parser) invoke(c *call) *expr {
+	if p.typing == nil {
+		p.noteOperands(c.args...)
+	} else if translate := typedTranslator(c.name); translate != nil && !slices.ContainsFunc(c.args, (*expr).isNoValue) {
+		if e := translate(p, c); e != nil {
+			return e
+		}
+	}
 	if translate := builtIn(c.name); translate != nil {
 		if e := translate(p, c); e != nil {
 			return e
 		}
 	}
+	return p.fromLibrary(c)
+}
+
+// noteOperands notes whether exact types may change what is done with the values.
+func (p *parser) noteOperands(values ...*expr) {
+	p.outline.needsTypes = p.outline.needsTypes || slices.ContainsFunc(values, func(e *expr) bool { return e.kind != starKind })
+}
+
+func (e *expr) isNoValue() bool { return e.lambda != nil || e.kind == starKind }
+
+func (p *parser) fromLibrary(c *call) *expr {
 	forms := p.library()[c.name]
 	if c.window != nil {
 		forms = slices.Concat(p.library()[c.name+windowSuffix], forms)
@@ -62,7 +80,7 @@ func (d definition) accepts(args []*expr) bool {
 	}
 	for i, arg := range args {
 		guard, _, guarded := strings.Cut(d.parameter(i), "!")
-		if guarded && !arg.matches(guard) || !guarded && (arg.lambda != nil || arg.kind == starKind) {
+		if guarded && !arg.matches(guard) || !guarded && arg.isNoValue() {
 			return false
 		}
 	}
@@ -123,16 +141,13 @@ func (p *parser) expand(given *call, d definition) *expr {
 		body := within(p, d.body, c.at, p.value)
 		p.expanding, p.scope.sorting = outer, sorting
 		e = derive(c.at, body.kind, body.sql, body.label, append(operands, body)...)
-		e.constant, e.value = body.constant, body.value
+		e.constant, e.value, e.typ = body.constant, body.value, body.typ
 	} else {
 		e = derive(c.at, d.resultKind(c.args), p.fill(&c, d.body), cat(c.name), operands...)
 		e.aggregate = e.aggregate || d.isAggregate() && c.window == nil
 		e.volatile = e.volatile || strings.Contains(d.body, "random()") || strings.Contains(d.body, "uuid()")
 	}
 	e.computed = slices.Contains([]string{"_number", "_operand", "sum", "avg", "mean", "try_avg"}, c.name)
-	if slices.Contains([]string{"collect_list", "collect_set", "array_agg", "array"}, c.name) && len(operands) > 0 && operands[0].kind == structKind {
-		e.fields = operands[0].fields
-	}
 	if names != nil {
 		e.sql = cat("invoke(lambda ", names, ": ", e, ", ", values, ")").from(c.at)
 	}
@@ -157,7 +172,7 @@ func (p *parser) checkClauses(c *call, d definition) {
 func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment) {
 	needed := false
 	for i, arg := range c.args {
-		if arg.lambda != nil || arg.kind == starKind || d.isAggregate() || d.variadic {
+		if arg.isNoValue() || d.isAggregate() || d.variadic {
 			return nil, nil
 		}
 		if strings.Count(d.body, "$"+strconv.Itoa(i+1)) > 1 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || arg.sql.size > maxRepeated)) {
@@ -172,7 +187,8 @@ func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment)
 		if !arg.constant && arg.kind != nullKind {
 			name := cat("_", strings.Map(letterOnly, c.name), strconv.Itoa(i))
 			names, values = append(names, name), append(values, arg.sql)
-			c.args[i] = &expr{sql: name, label: arg.label, kind: arg.kind, at: arg.at}
+			c.args[i] = &expr{sql: cat(name), label: arg.label, kind: arg.kind, at: arg.at, typ: arg.typ}
+			c.args[i].sql.names = arg
 		}
 	}
 	return names, values

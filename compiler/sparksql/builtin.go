@@ -52,15 +52,13 @@ func builtIn(name string) translator {
 		return (*parser).checkPattern
 	case "_type":
 		return func(_ *parser, c *call) *expr { return raw(c.args[0].value) }
-	case "coalesce", "greatest", "least", "array":
+	case "coalesce", "array":
 		return func(p *parser, c *call) *expr {
 			c.args = p.unified(c.args)
 			return nil
 		}
-	case "min", "max", "min_by", "max_by", "sort_array", "array_sort", "array_min", "array_max":
-		return (*parser).orderStructs
-	case "avg", "mean", "try_avg":
-		return (*parser).pivotedAverage
+	case "greatest", "least", "min", "max", "min_by", "max_by", "sort_array", "array_sort", "array_min", "array_max":
+		return (*parser).orderNested
 	case "window":
 		return (*parser).timeWindow
 	case "arrays_zip":
@@ -104,7 +102,7 @@ func (p *parser) structOf(at int, members []*expr) *expr {
 		if member.kind == starKind {
 			fields = append(fields, cat("*COLUMNS(", member, ")"))
 		} else {
-			fields = append(fields, cat(quote(name), " := ", member))
+			fields = append(fields, cat(quote(name), " := ", p.inExactType(member)))
 		}
 	}
 	sql := cat("struct_pack(", fields, ")")
@@ -112,9 +110,7 @@ func (p *parser) structOf(at int, members []*expr) *expr {
 		sql = cat("ROW(", members, ")") // Trino names fields only in a cast
 	}
 	e := derive(at, structKind, sql, cat("struct(", labels(members), ")"), members...)
-	if p.dialect == DuckDB && !slices.ContainsFunc(members, func(member *expr) bool { return member.kind == starKind }) {
-		e.fields = members
-	}
+	e.fields = members
 	return e
 }
 
@@ -133,6 +129,9 @@ func (p *parser) namedStruct(c *call) *expr {
 // unified converts alternatives to one type where the engine would not. Without ANSI mode, text
 // among them makes them all text.
 func (p *parser) unified(values []*expr) []*expr {
+	if p.noteOperands(values...); p.typing != nil && !slices.ContainsFunc(values, (*expr).isNoValue) {
+		return p.inCommonType(values)
+	}
 	if p.ansi {
 		return values
 	}
@@ -154,7 +153,7 @@ func (p *parser) zip(c *call) *expr {
 	return p.each(c.at, p.apply(c.at, "_zip", c.args...), func(row *expr) *expr {
 		fields := make([]*expr, len(c.args))
 		for i, array := range c.args {
-			fields[i] = p.apply(c.at, "_field_at", row, integer(i+1)).as(cmp.Or(array.alias, array.field, strconv.Itoa(i)))
+			fields[i] = p.fieldAt(row, i).as(cmp.Or(array.alias, array.field, strconv.Itoa(i)))
 		}
 		return p.structOf(c.at, fields)
 	})

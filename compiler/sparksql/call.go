@@ -23,9 +23,10 @@ type call struct {
 // call reads from the parenthesis after a function's name.
 func (p *parser) call(at int, parts []string) *expr {
 	c := &call{name: strings.ToLower(parts[len(parts)-1]), at: at}
-	sorting := p.scope.sorting
-	p.scope.sorting = sorting && !p.library().isAggregate(c.name)
-	defer func() { p.scope.sorting = sorting }()
+	aggregates := p.library().isAggregate(c.name)
+	s := p.scope
+	defer func(sorting, having bool) { s.sorting, s.having = sorting, having }(s.sorting, s.having)
+	s.sorting, s.having = s.sorting && !aggregates, s.having && !aggregates
 
 	p.expect("(")
 	if c.name == "cast" || c.name == "try_cast" {
@@ -37,11 +38,19 @@ func (p *parser) call(at int, parts []string) *expr {
 	}
 	if !p.keywordArguments(c) && !p.sees(")") {
 		c.distinct = p.acceptOne("distinct", "all") == "distinct"
-		c.args = append(c.args, list(p, p.argument)...)
+		for more := true; more; more = p.accept(",") {
+			c.args = append(c.args, p.argument(c)...)
+		}
 	}
 	p.nullTreatment(c)
 	p.expect(")")
 	p.callClauses(c)
+	if aggregates && s.filter != nil && p.expanding == nil {
+		if c.filter == nil {
+			c.filter = boolean(true).labelled()
+		}
+		c.filter = derive(at, boolKind, cat(s.filter, " AND ", c.filter), c.filter.label)
+	}
 
 	switch {
 	case p.expanding != nil:
@@ -60,21 +69,30 @@ func (p *parser) call(at int, parts []string) *expr {
 	return e
 }
 
-func (p *parser) argument() *expr {
+// argument reads the next argument of a call, which gives several if it is a star.
+func (p *parser) argument(c *call) []*expr {
 	if p.seesLambda() {
-		return p.lambda()
+		return []*expr{p.lambda(p.lambdaTypes(c))}
 	}
 	if p.peek(1).Is("=") && p.peek(2).Is(">") {
 		p.stop(p.offset(), "named arguments are not supported here; give them in order")
 	}
-	if star := p.star(false); star != nil {
-		return star
+	if c.name == "count" && !c.distinct && p.accept("*") {
+		return []*expr{{sql: cat("*"), label: cat("*"), kind: starKind}}
+	}
+	if star := p.star(); star != nil && p.typing != nil {
+		return star.expansion
+	} else if p.outline.needsTypes = p.outline.needsTypes || star != nil; star != nil && c.name == "struct" {
+		return []*expr{star}
+	} else if star != nil { // until the columns are known
+		p.needsDuckDB(star.at, "* as an argument")
+		return []*expr{derive(star.at, unknownKind, cat("*COLUMNS(", star, ")"), star.label)}
 	}
 	e := p.value()
 	if p.accept("as") {
-		return e.as(p.name())
+		e = e.as(p.name())
 	}
-	return e
+	return []*expr{e}
 }
 
 // keywordArguments reads the arguments that words divide, and reports whether it read them all.
@@ -185,7 +203,7 @@ func (c *call) label() *fragment {
 		name = strings.ToUpper(name)
 	}
 	label := cat(name, "(", c.distinctKeyword(), args, ")")
-	if c.filter != nil {
+	if c.filter != nil && c.filter.label.size > 0 {
 		label = cat(label, " FILTER (WHERE ", c.filter.label, ")")
 	}
 	if c.window != nil {

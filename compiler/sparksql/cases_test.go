@@ -17,6 +17,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 )
 
 // recorded is a case of testdata/cases, which record.py describes.
@@ -61,7 +62,7 @@ func caseFiles(t testing.TB) []string {
 var (
 	queryStart = regexp.MustCompile(`(?i)^(select|with|from|values|\(select) `)
 	operand    = regexp.MustCompile(`«(.*?)»`)
-	typeDetail = regexp.MustCompile(`\(\d+, ?\d+\)|"`)
+	typeDetail = regexp.MustCompile(`"`)
 )
 
 // queries returns the case as written, and with its marked operands as columns, whose types the
@@ -97,20 +98,39 @@ func openDuckDB(t testing.TB) *sql.DB {
 	return db
 }
 
-func translate(query string, dialect Dialect) (string, error) {
+// translate needs a database only for DuckDB's dialect.
+func translate(db *sql.DB, query string, dialect Dialect) (string, error) {
 	q, err := ParseQuery(diag.Plain(query), dialect)
 	if err != nil {
 		return "", err
 	}
-	sql, err := q.Render(func(r Read) (string, error) { return dotted(r.Name), nil })
+	sql, err := q.Render(func(r Read) (string, error) { return dotted(r.Name), nil }, describer(db))
 	return sql.Body, err
+}
+
+func describer(db *sql.DB) graph.Describe {
+	return func(query diag.Text) (fields []graph.Field, _ error) {
+		rows, err := db.Query("describe (" + query.Body + ")")
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var f graph.Field
+			if err := rows.Scan(&f.Name, &f.Type, new(any), new(any), new(any), new(any)); err != nil {
+				return nil, err
+			}
+			fields = append(fields, f)
+		}
+		return fields, rows.Err()
+	}
 }
 
 func createTables(t testing.TB, db *sql.DB) {
 	t.Helper()
 	for _, table := range readCases(t, "testdata/tables.txt") {
 		name, query, _ := strings.Cut(table.sql, ": ")
-		translated, err := translate(query, DuckDB)
+		translated, err := translate(db, query, DuckDB)
 		if err == nil {
 			_, err = db.Exec("create table " + name + " as " + translated)
 		}
@@ -156,7 +176,7 @@ func (c recorded) agrees(got string, err error, want string) bool {
 
 // run prints a result as record.py does.
 func run(db *sql.DB, query string, dialect Dialect, named bool) (string, error) {
-	translated, err := translate(query, dialect)
+	translated, err := translate(db, query, dialect)
 	if err != nil {
 		return "", err
 	}
@@ -203,7 +223,7 @@ func show(cell any) string {
 		}
 		return fmt.Sprintf("%.12g", v+0)
 	case duckdb.Decimal:
-		return show(v.Float64())
+		return v.String()
 	case time.Time:
 		return strings.TrimSuffix(strings.TrimSuffix(v.UTC().Format("2006-01-02 15:04:05.000000"), ".000000"), " 00:00:00")
 	case duckdb.Interval:

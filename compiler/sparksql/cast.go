@@ -1,7 +1,5 @@
 package sparksql
 
-import "strconv"
-
 // namedCast is a cast that the user wrote. A column keeps its name through it.
 func (p *parser) namedCast(at int, e *expr, target dataType, try bool) *expr {
 	keyword := "CAST("
@@ -18,6 +16,9 @@ func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 	if try || !p.ansi && target.kind != intKind && target.fields == nil { // a number that overflows an integer is an error
 		keyword = "TRY_CAST"
 	}
+	if p.noteOperands(e); p.typing != nil && e.typ != nil && e.typ.sql == target.sql {
+		return e
+	}
 	name := "_cast_" + string(target.kind)
 	switch {
 	case e.matches("variant|string") && target.fields != nil:
@@ -30,11 +31,11 @@ func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 		p.needsDuckDB(at, "a cast to a nested type")
 		return e
 	case target.kind == decimalKind && p.dialect == DuckDB:
-		return p.apply(at, name, e, raw(target.sql), raw(keyword), integer(target.scale)).ofKind(decimalKind)
+		return p.apply(at, name, e, raw(target.sql), raw(keyword), integer(target.scale)).withType(&target)
 	case target.fields != nil:
 		e, name = p.castParts(at, e, target, try), "_cast"
 	}
-	return p.apply(at, name, e, raw(target.sql), raw(keyword)).ofKind(target.kind)
+	return p.apply(at, name, e, raw(target.sql), raw(keyword)).withType(&target)
 }
 
 // castParts casts each part of a nested value by Spark's rules, which match fields by position.
@@ -51,7 +52,7 @@ func (p *parser) castParts(at int, e *expr, target dataType, try bool) *expr {
 	}
 	var members []*expr
 	for i, f := range target.fields {
-		members = append(members, p.cast(at, p.apply(at, "_field_at", e, raw(strconv.Itoa(i+1))), f.dataType, try).as(f.name))
+		members = append(members, p.cast(at, p.fieldAt(e, i), f.dataType, try).as(f.name))
 	}
-	return p.apply(at, "nvl2", e, p.structOf(at, members), null())
+	return p.apply(at, "_where_present", e, p.structOf(at, members))
 }

@@ -8,7 +8,7 @@ import (
 	"xform/compiler/sqlscan"
 )
 
-// kind is as much of a type as the text of a query shows. The library's files use these names.
+// kind is a family of types. The library's files use these names.
 type kind string
 
 const (
@@ -46,7 +46,12 @@ type expr struct {
 	plain    bool // a column, which the engine names as Spark does
 	lambda   *lambda
 	members  []*expr // of (a, b)
-	fields   []*expr // of a struct that is written out, or of an array's first such element
+	fields   []*expr // of a struct that is written out
+
+	typ       *dataType // nil until it is known
+	bare      *expr     // the column before its type became one of Spark's
+	renamed   bool      // a column that is written under another name
+	expansion []*expr   // of a star
 
 	volatile  bool // evaluating it twice gives two values
 	computed  bool // a result of arithmetic, so not text
@@ -74,7 +79,7 @@ func text(value string) *expr {
 }
 
 func integer(n int) *expr {
-	return literal(intKind, strconv.Itoa(n), strconv.Itoa(n)).enclosedIf(n < 0)
+	return literal(intKind, strconv.Itoa(n), strconv.Itoa(n)).enclosedIf(n < 0).withType(simpleType("int"))
 }
 
 func boolean(b bool) *expr {
@@ -102,7 +107,7 @@ func (e *expr) as(alias string) *expr {
 // labelled returns e under another default name.
 func (e *expr) labelled(parts ...any) *expr {
 	named := *e
-	named.label, named.field, named.plain = cat(parts...), "", false
+	named.label, named.field, named.plain, named.bare = cat(parts...), "", false, nil
 	return &named
 }
 
@@ -143,6 +148,6 @@ func commonKind(list []*expr) kind {
 
 func (e *expr) ofKind(k kind) *expr {
 	known := *e
-	known.kind = k
+	known.kind, known.typ = k, nil
 	return &known
 }

@@ -15,6 +15,12 @@ type fragment struct {
 	place int // the source offset plus one, or 0 for the parent's
 	read  int // the index in Query.Reads plus one, for a relation that Render fills in
 	size  int
+
+	// What a question about types needs to know.
+	standIn    string // the type, if any value of that will do
+	names      *expr  // the value for which this is a name
+	isWindow   bool
+	unresolved bool // a name that no relation has
 }
 
 // cat joins strings, fragments and expressions. Lists of them get commas.
@@ -76,25 +82,34 @@ func (f *fragment) from(offset int) *fragment {
 	return f
 }
 
-func (f *fragment) walk(place int, visit func(leaf *fragment, place int)) {
-	if f.place > 0 {
-		place = f.place
-	}
-	if len(f.parts) == 0 {
-		visit(f, place)
-	}
-	for _, part := range f.parts {
-		part.walk(place, visit)
-	}
-}
-
 func (f *fragment) String() string {
 	var text strings.Builder
-	f.walk(0, func(leaf *fragment, _ int) { text.WriteString(leaf.text) })
+	f.walk(0, nil, func(part string, _ int) { text.WriteString(part) })
 	return text.String()
 }
 
-func (f *fragment) render(source diag.Text, relations []string) diag.Text {
+// replacer gives the text that stands for a fragment, if that is not its own.
+type replacer func(*fragment) (string, bool)
+
+func (f *fragment) walk(place int, replace replacer, visit func(text string, place int)) {
+	if f.place > 0 {
+		place = f.place
+	}
+	if replace != nil {
+		if text, replaced := replace(f); replaced {
+			visit(text, place)
+			return
+		}
+	}
+	if len(f.parts) == 0 {
+		visit(f.text, place)
+	}
+	for _, part := range f.parts {
+		part.walk(place, replace, visit)
+	}
+}
+
+func (f *fragment) render(source diag.Text, replace replacer) diag.Text {
 	var out diag.Builder
 	var run strings.Builder
 	current := 1
@@ -103,15 +118,12 @@ func (f *fragment) render(source diag.Text, relations []string) diag.Text {
 		out.AppendCalled(diag.Generated(run.String(), origin), caller)
 		run.Reset()
 	}
-	f.walk(1, func(leaf *fragment, place int) {
+	f.walk(1, replace, func(text string, place int) {
 		if place != current {
 			flush()
 			current = place
 		}
-		run.WriteString(leaf.text)
-		if leaf.read > 0 {
-			run.WriteString(relations[leaf.read-1])
-		}
+		run.WriteString(text)
 	})
 	flush()
 	return out.Text()

@@ -1,7 +1,6 @@
 package sparksql
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -9,16 +8,14 @@ import (
 func (p *parser) from() *fragment {
 	at := p.offset()
 	p.expect("from")
-	relations := []*fragment{p.joins()}
-	for p.accept(",") {
-		relations = append(relations, p.joins())
-		p.scope.unmerged = append(p.scope.unmerged, p.scope.lastAlias)
-	}
-	return cat("\nFROM ", relations).from(at)
+	// A comma binds as tightly as JOIN does, which it does not in the engines.
+	return cat("\nFROM ", join(list(p, func() *fragment { return p.joins(0) }), "\nCROSS JOIN ")).from(at)
 }
 
-func (p *parser) joins() *fragment {
+// joins reads a relation and what is joined to it. USING looks among the columns from left on.
+func (p *parser) joins(left int) *fragment {
 	defer p.nest()()
+	start := len(p.scope.columns)
 	sql := cat(p.relation())
 	for {
 		at := p.offset()
@@ -26,11 +23,11 @@ func (p *parser) joins() *fragment {
 		case p.accept("lateral", "view"):
 			sql.add(p.lateralView().from(at))
 		case p.sees("pivot", "("):
-			sql = cat("(SELECT * FROM ", sql, p.pivot(), ")", p.tableAlias("", nil)).from(at)
+			sql = cat(p.aliased(p.pivot(sql, start), relationAlias{})).from(at)
 		case p.sees("unpivot"):
-			sql = cat("(SELECT * FROM ", sql, p.unpivot(), ")", p.tableAlias("", nil)).from(at)
+			sql = cat(p.aliased(p.unpivot(sql, start), relationAlias{})).from(at)
 		default:
-			join := p.join()
+			join := p.join(left)
 			if join == nil {
 				return sql
 			}
@@ -39,7 +36,8 @@ func (p *parser) joins() *fragment {
 	}
 }
 
-func (p *parser) join() *fragment {
+// join reads a join to the relations whose columns begin at left, or returns nil.
+func (p *parser) join(left int) *fragment {
 	at, start := p.offset(), p.next
 	natural := p.accept("natural")
 	side := p.acceptOne("inner", "cross", "left", "right", "full")
@@ -48,44 +46,38 @@ func (p *parser) join() *fragment {
 		return nil
 	}
 	p.expect("join")
+	right := len(p.scope.columns)
+	relation := p.relation()
 	if filter == "semi" || filter == "anti" {
 		p.needsDuckDB(at, strings.ToUpper(filter)+" JOIN")
 		side = filter
+		width := len(p.scope.columns) - right
+		defer func() { p.scope.columns = p.scope.columns[:len(p.scope.columns)-width] }()
 	}
 	if side == "" || side == "cross" {
 		side = "inner"
 	}
-	earlier := p.scope.joinKeys
-	right := p.relation()
-	p.scope.unordered = p.scope.unordered || natural || side != filter && !slices.Equal(p.scope.joinKeys, earlier)
-	if p.scope.joinKeys = earlier; !p.sees("using") {
-		p.scope.unmerged = append(p.scope.unmerged, p.scope.lastAlias)
-	} else {
-		p.scope.unmerged = nil
-	}
-	keyword := strings.ToUpper(side) + " JOIN "
+	head := cat(strings.ToUpper(side), " JOIN ", relation)
+	p.outline.needsTypes = p.outline.needsTypes || natural || p.sees("using")
 	switch {
+	case natural && p.typing != nil:
+		return cat("\n", head, " ON ", p.joinUsing(at, side, p.scope.sharedNames(left, right), left, right))
 	case natural:
-		return cat("\nNATURAL ", keyword, right)
+		return cat("\nNATURAL ", head)
 	case p.accept("on"):
-		return cat("\n", keyword, right, " ON ", p.value())
+		return cat("\n", head, " ON ", p.value())
+	case p.typing != nil && p.accept("using"):
+		return cat("\n", head, " ON ", p.joinUsing(at, side, bracketed(p, p.name), left, right))
 	case p.accept("using"):
-		keys := bracketed(p, p.name)
-		for _, key := range keys {
-			p.scope.merged = append(p.scope.merged, []string{p.scope.lastAlias, key})
-		}
-		p.scope.joinKeys = slices.Concat(keys, slices.DeleteFunc(earlier, func(key string) bool {
-			return slices.ContainsFunc(keys, func(other string) bool { return strings.EqualFold(key, other) })
-		}))
-		return cat("\n", keyword, right, " USING (", join(mapped(keys, quote), ", "), ")")
+		return cat("\n", head, " USING ", nameList(bracketed(p, p.name)))
 	case side == "inner":
-		return cat("\nCROSS JOIN ", right)
+		return cat("\nCROSS JOIN ", relation)
 	}
-	return cat("\n", keyword, right, " ON TRUE")
+	return cat("\n", head, " ON TRUE")
 }
 
 func (p *parser) relation() *fragment {
-	at := p.offset()
+	at, start := p.offset(), len(p.scope.columns)
 	lateral := ""
 	if p.accept("lateral") {
 		lateral = "LATERAL "
@@ -95,30 +87,25 @@ func (p *parser) relation() *fragment {
 		p.next++
 		inner := p.relation()
 		p.expect(")")
-		return cat("(SELECT * FROM ", inner, ")", p.tableAlias("", nil)).from(at)
+		return p.aliased(p.selectAll(at, inner, start), relationAlias{}).from(at)
 	case p.seesSubquery():
-		return cat(lateral, p.subquery(), p.tableAlias("", nil)).from(at)
+		return cat(lateral, p.aliased(p.subquery(), relationAlias{})).from(at)
 	case p.accept("("):
-		inner := p.joins()
+		inner := p.joins(start)
 		joined := len(inner.parts) > 1
 		p.expect(")")
-		if alias := p.tableAlias("", nil); alias != nil {
-			return cat("(SELECT * FROM ", inner, ")", alias).from(at)
+		if p.sees("as") || p.peek(0).IsName() && !p.seesClause() {
+			return p.aliased(p.selectAll(at, inner, start), relationAlias{}).from(at)
 		} else if joined {
 			return cat("(", inner, ")")
 		}
 		return inner
 	case p.sees("values") && p.seesQuery(p.next):
-		rows, columns := p.values()
-		return cat(rows, p.tableAlias(p.freshAlias(), columns)).from(at)
+		table, names := p.values()
+		return p.aliased(table, relationAlias{p.freshAlias(), names}).from(at)
 	case p.seesGenerator():
 		g := p.generator(false)
-		alias := p.alias()
-		var names []string
-		if p.sees("(") {
-			names = bracketed(p, p.name)
-		}
-		return p.generatedTable(g, alias, names).from(at)
+		return p.generatedTable(g, p.alias(), p.columnAliases()).from(at)
 	case p.sees("range", "("):
 		return p.numbers().from(at)
 	}
@@ -140,26 +127,39 @@ func (p *parser) valuesFillBrackets() bool {
 // freshAlias names a relation that has no name.
 func (p *parser) freshAlias() string { return "_t" + strconv.Itoa(p.next) }
 
-// tableAlias reads what may follow a relation, and falls back on the given name and columns.
-func (p *parser) tableAlias(name string, columns *fragment) *fragment {
-	name, columns = p.readAlias(name, columns)
-	if name == "" {
-		return nil
-	}
-	return cat(" AS ", quote(name), columns)
+// relationAlias is the name of a relation, and perhaps those of its columns.
+type relationAlias struct {
+	name    string
+	columns []string
 }
 
-func (p *parser) readAlias(name string, columns *fragment) (string, *fragment) {
+func (a relationAlias) sql() string {
+	if a.name == "" {
+		return ""
+	}
+	return " AS " + quote(a.name) + nameList(a.columns)
+}
+
+// aliased reads what may follow a relation, and puts its columns in scope.
+func (p *parser) aliased(relation rows, fallback relationAlias) *fragment {
+	if fallback.name == "" && p.typing != nil {
+		fallback.name = p.freshAlias() // a join may need to name its columns
+	}
+	alias := p.readAlias(fallback)
+	p.addRelation(alias, relation.columns)
+	return cat(relation.sql, alias.sql())
+}
+
+func (p *parser) readAlias(alias relationAlias) relationAlias {
 	p.relationClauses()
-	if alias := p.alias(); alias != "" {
-		name = alias
+	if name := p.alias(); name != "" {
+		alias.name = name
 		if given := p.columnAliases(); given != nil {
-			columns = given
+			alias.columns = given
 		}
 	}
 	p.relationClauses()
-	p.scope.lastAlias = name
-	return name, columns
+	return alias
 }
 
 func (p *parser) relationClauses() {
@@ -182,7 +182,8 @@ func (p *parser) numbers() *fragment {
 	if len(args) == 2 {
 		args = append(args, integer(1))
 	}
-	return cat(p.apply(at, "_range", args[:3]...), p.tableAlias("range", cat(`("id")`)))
+	numbers := rows{p.apply(at, "_range", args[:3]...).sql, []column{columnOf("id", simpleType("bigint"))}}
+	return p.aliased(numbers, relationAlias{"range", []string{"id"}})
 }
 
 func (p *parser) lateralView() *fragment {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-
-	"xform/compiler/sqlscan"
 )
 
 // generator is a call of a function that gives rows or several columns.
@@ -44,14 +42,16 @@ func (p *parser) generator(outer bool) generator {
 
 // generatedTable writes a generator as a relation that may read those before it.
 func (p *parser) generatedTable(g generator, alias string, names []string) *fragment {
-	alias = quote(cmp.Or(alias, p.freshAlias()))
+	alias = cmp.Or(alias, p.freshAlias())
 	if p.dialect == DuckDB || !g.multiplies() {
-		return cat("LATERAL (SELECT ", mapped(p.generated(g, names), p.column), ") AS ", alias)
+		items := p.generated(g, names)
+		p.addRelation(relationAlias{name: alias}, p.resultColumns(items))
+		return cat("LATERAL (SELECT ", mapped(items, p.column), ") AS ", quote(alias))
 	}
 	if g.name != "explode" || g.outer {
 		p.needsDuckDB(g.at, "a generator other than plain explode")
 	}
-	return cat("UNNEST(", g.args[0], ") AS ", alias, "(", sqlscan.QuoteNames(g.explodedNames(names)), ")")
+	return cat("UNNEST(", g.args[0], ")", relationAlias{alias, g.explodedNames(names)}.sql())
 }
 
 // explodedNames returns the given names, or else Spark's.
@@ -76,7 +76,7 @@ func (p *parser) generated(g generator, names []string) []*expr {
 		if g.outer {
 			array = p.apply(g.at, "_or_one_null", array)
 		}
-		return p.apply(g.at, "_unnest", array)
+		return p.variable(p.apply(g.at, "_unnest", array), p.typeOf(array).part(0))
 	}
 	var columns []*expr
 	prefix := "col"
@@ -93,13 +93,16 @@ func (p *parser) generated(g generator, names []string) []*expr {
 	case "stack":
 		columns = mapped(p.stacked(g), unnest)
 	case "inline":
+		if names == nil && p.typing != nil && input.kind == arrayKind {
+			names = mapped(p.typeOf(input).part(0).fields, func(f field) string { return f.name })
+		}
 		if names == nil {
 			fields := p.apply(g.at, "_unnest_fields", p.apply(g.at, "_inlined", input, boolean(g.outer)))
 			fields.kind = starKind
 			return []*expr{fields}
 		}
 		for i := range names {
-			columns = append(columns, p.apply(g.at, "_field_at", unnest(input), integer(i+1)))
+			columns = append(columns, p.fieldAt(unnest(input), i))
 		}
 	default:
 		names = g.explodedNames(names)

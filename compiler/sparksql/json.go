@@ -116,7 +116,7 @@ func (p *parser) fromJSON(c *call) *expr {
 	}
 	schema := within(p, p.constantOf(c.args[1], "the schema of from_json"), c.args[1].at, p.schema)
 	e := p.fromJSONValue(c.at, p.apply(c.at, "_json_document", c.args[0], text(string(schema.kind))), schema)
-	return p.apply(c.at, "_cast", e, raw(schema.sql), raw("CAST")).ofKind(schema.kind)
+	return p.apply(c.at, "_cast", e, raw(schema.sql), raw("CAST")).withType(&schema)
 }
 
 // fromJSONValue reads each part by Spark's rules, under which a value of another JSON type is NULL.
@@ -150,10 +150,10 @@ func (p *parser) convertJSON(at int, shaped *expr, t dataType) *expr {
 		values := p.each(at, p.apply(at, "map_values", shaped), func(value *expr) *expr { return p.fromJSONValue(at, value, t.fields[1].dataType) })
 		return p.apply(at, "map_from_arrays", p.apply(at, "map_keys", shaped), values)
 	case structKind:
-		fields := p.function(at, func(object *expr) *expr {
-			return p.apply(at, "nvl2", object, p.structOf(at, mapped(t.fields, func(f field) *expr {
+		fields := p.function(at, p.typeOf(shaped), func(object *expr) *expr {
+			return p.apply(at, "_where_present", object, p.structOf(at, mapped(t.fields, func(f field) *expr {
 				return p.convertJSON(at, p.member(object, f.name), f.dataType).as(f.name)
-			})), null())
+			})))
 		})
 		return p.apply(at, "_let", shaped, fields)
 	}

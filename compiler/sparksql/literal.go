@@ -50,35 +50,43 @@ func (p *parser) number(sign string) *expr {
 	suffix := spelled[len(digits):]
 	digits = sign + digits
 	e := literal(decimalKind, digits, digits)
-	target := map[string]string{"y": "TINYINT", "s": "SMALLINT", "l": "BIGINT", "f": "REAL", "d": "DOUBLE"}[suffix]
-	_, notInteger := strconv.ParseInt(digits, 10, 64)
+	name := map[string]string{"y": "tinyint", "s": "smallint", "l": "bigint", "f": "float", "d": "double"}[suffix]
+	whole, notInteger := strconv.ParseInt(digits, 10, 64)
+	t, needsCast := simpleType(name), suffix != ""
 	switch {
-	case suffix == "f" || suffix == "d" || suffix == "" && strings.Contains(digits, "e"):
-		e.kind = doubleKind
-		if suffix == "" {
-			target = "DOUBLE"
-		}
-	case suffix == "bd" || suffix == "" && notInteger != nil && !strings.Contains(digits, "."):
-		digits, target = p.exactDecimal(at, digits)
-	case notInteger == nil:
-		e.kind = intKind
-	case suffix != "":
-		p.fail(at, "%s is not a %s", digits, target)
-	default:
-		digits, _ = p.exactDecimal(at, digits)
+	case suffix == "f" || suffix == "d":
+	case suffix == "" && strings.Contains(digits, "e"):
+		t, needsCast = simpleType("double"), true
+	case suffix == "bd" || suffix == "" && notInteger != nil:
+		needsCast = needsCast || !strings.Contains(digits, ".")
+		digits, t = p.exactDecimal(at, digits)
 		if e.sql = cat(digits); !strings.Contains(digits, ".") {
 			e.sql = cat(digits, ".")
 		}
+	case notInteger != nil || suffix != "" && name == "":
+		p.stop(at, "%s is not a number that its type holds", spelled)
+	case suffix == "":
+		if t, e.value = simpleType("bigint"), strconv.FormatInt(whole, 10); whole == int64(int32(whole)) {
+			t = simpleType("int")
+		}
 	}
-	if target != "" {
-		e.sql = cat("CAST('", digits, "' AS ", target, ")")
+	if needsCast {
+		e.sql = cat("CAST('", digits, "' AS ", strings.Replace(t.sql, "FLOAT", "REAL", 1), ")")
 	}
 	e.at, e.sql = at, cat(e.enclosedIf(sign != "")).from(at)
-	return e
+	return e.withType(t)
+}
+
+// inExactType casts a literal such as 0.5, whose zero DuckDB counts as a digit.
+func (p *parser) inExactType(e *expr) *expr {
+	if !e.constant || e.kind != decimalKind || e.typ == nil || e.typ.precision > e.typ.scale || p.dialect != DuckDB {
+		return e
+	}
+	return p.plainCast(e.ofKind(decimalKind), e.typ)
 }
 
 // exactDecimal returns a number without an exponent, and the smallest type that holds it.
-func (p *parser) exactDecimal(at int, number string) (digits, sqlType string) {
+func (p *parser) exactDecimal(at int, number string) (digits string, t *dataType) {
 	mantissa, exponent, _ := strings.Cut(number, "e")
 	shift, _ := strconv.Atoi(exponent)
 	_, decimals, _ := strings.Cut(mantissa, ".")
@@ -92,5 +100,5 @@ func (p *parser) exactDecimal(at int, number string) (digits, sqlType string) {
 	if precision > maxPrecision {
 		p.stop(at, "a DECIMAL holds at most %d digits", maxPrecision)
 	}
-	return digits, decimalType(precision, scale)
+	return digits, decimalOf(precision, scale)
 }

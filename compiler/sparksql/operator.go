@@ -57,7 +57,7 @@ func (p *parser) predicate() *expr {
 		low := p.comparison()
 		p.expect("and")
 		high := p.comparison()
-		e = p.apply(at, "_between", p.comparable(left, low, high)...).labelled("between(", labels([]*expr{left, low, high}), ")")
+		e = p.between(at, left, low, high).labelled("between(", labels([]*expr{left, low, high}), ")")
 	case "in":
 		e = p.in(at, left)
 	case "like", "ilike":
@@ -70,6 +70,16 @@ func (p *parser) predicate() *expr {
 		return not(at, e)
 	}
 	return e
+}
+
+func (p *parser) between(at int, value, low, high *expr) *expr {
+	switch {
+	case p.typing == nil:
+		return p.apply(at, "_between", p.comparable(value, low, high)...)
+	case p.comparedType(value, low) == nil && p.comparedType(value, high) == nil:
+		return p.apply(at, "_between", value, low, high)
+	}
+	return p.apply(at, "_within", value, low, high)
 }
 
 func (p *parser) is(at int, left *expr) *expr {
@@ -98,11 +108,13 @@ func (p *parser) is(at int, left *expr) *expr {
 
 func (p *parser) in(at int, left *expr) *expr {
 	if p.seesSubquery() {
-		return p.nestedQuery(at, boolKind, cat(left.positional(), " IN "), cat("(", left.label, " IN (listquery()))"), left)
+		return p.inQuery(at, left)
 	}
 	choices := bracketed(p, p.value)
 	all := append([]*expr{left}, choices...)
-	if !p.ansi && left.matches("string|column") && commonKind(choices) == intKind && p.dialect == DuckDB {
+	if p.noteOperands(left); p.typing != nil {
+		all = p.candidates(all)
+	} else if !p.ansi && left.matches("string|column") && commonKind(choices) == intKind && p.dialect == DuckDB {
 		// Without ANSI mode, text is looked for among the numbers as text.
 		for i, choice := range choices {
 			all[i+1] = p.apply(at, "_like", choice, left)
@@ -111,6 +123,25 @@ func (p *parser) in(at int, left *expr) *expr {
 		all = p.comparable(all...)
 	}
 	return derive(at, boolKind, cat("(", all[0], " IN (", all[1:], "))"), cat("(", left.label, " IN (", labels(choices), "))"), all...)
+}
+
+func (p *parser) inQuery(at int, left *expr) *expr {
+	p.noteOperands(left)
+	query, values := p.subquery(), []*expr{left}
+	if left.members != nil {
+		values = slices.Clone(left.members)
+	}
+	if len(values) == len(query.columns) {
+		types := make([]*dataType, len(values))
+		for i, value := range values {
+			if other := query.columns[i].value; !value.matches("int|decimal") || !other.matches("int|decimal") {
+				types[i] = p.commonType([]*expr{value, other})
+				values[i] = p.converted(value, types[i])
+			}
+		}
+		query = p.inTypes(at, query, types)
+	}
+	return p.nestedQuery(at, boolKind, cat("(", values, ") IN (", query.sql, ")"), cat("(", left.label, " IN (listquery()))"), left)
 }
 
 func (p *parser) like(at int, keyword string, left *expr) *expr {
@@ -147,6 +178,9 @@ func (e *expr) positional() *expr {
 
 // comparable reads strings as the type of what they are compared with, as Spark does.
 func (p *parser) comparable(operands ...*expr) []*expr {
+	if p.noteOperands(operands...); p.typing != nil {
+		return p.compared(operands[0], operands[1])
+	}
 	typed := slices.DeleteFunc(slices.Clone(operands), func(e *expr) bool { return e.kind == unknownKind || e.kind == stringKind })
 	target := commonKind(typed)
 	column := slices.IndexFunc(operands, func(e *expr) bool { return e.kind == unknownKind && !e.costly })
@@ -217,7 +251,7 @@ func (p *parser) binary(at int, operator string, left, right *expr) *expr {
 	case "!=", "<>":
 		return not(at, p.binary(at, "=", left, right))
 	case "||":
-		return p.apply(at, "concat", left, right).labelled("concat(", left.label, ", ", right.label, ")")
+		return p.settled(p.apply(at, "concat", left, right)).labelled("concat(", left.label, ", ", right.label, ")")
 	}
 	label := cat("(", left.label, " ", operator, " ", right.label, ")")
 	switch operator {
@@ -225,13 +259,13 @@ func (p *parser) binary(at int, operator string, left, right *expr) *expr {
 		operator = "IS NOT DISTINCT FROM"
 		fallthrough
 	case "=", "<", ">", "<=", ">=":
-		if strings.ContainsAny(operator, "<>") && left.kind == structKind && right.kind == structKind && left.fields != nil && right.fields != nil {
-			left, right = left.orderKey(), right.orderKey()
-		}
 		both := p.comparable(left, right)
+		if strings.ContainsAny(operator, "<>") {
+			both = mapped(both, p.orderKey)
+		}
 		return derive(at, boolKind, cat("(", both[0], " ", operator, " ", both[1], ")"), label, both...)
 	}
-	e := p.apply(at, operator, left, right).labelled(label)
+	e := p.settled(p.apply(at, operator, left, right)).labelled(label)
 	e.computed = !left.matches("days|months|interval") && !right.matches("days|months|interval")
 	return e
 }
@@ -258,6 +292,7 @@ func (p *parser) postfix(e *expr) *expr {
 	for length := 0; ; length++ {
 		p.limitChain(length)
 		at := p.offset()
+		e = p.settled(e)
 		switch {
 		case p.accept("["):
 			index := p.value()
@@ -283,5 +318,13 @@ func (p *parser) postfix(e *expr) *expr {
 }
 
 func (p *parser) member(e *expr, name string) *expr {
-	return p.apply(e.at, "_member", e, raw(quote(name)), text(name)).labelled(e.label, ".", name)
+	t := p.typeOf(e)
+	if t.kind == arrayKind {
+		return p.each(e.at, e, func(element *expr) *expr { return p.member(element, name) }).labelled(e.label, ".", name)
+	}
+	member := p.apply(e.at, "_member", e, raw(quote(name)), text(name)).labelled(e.label, ".", name)
+	if i := slices.IndexFunc(t.fields, func(f field) bool { return strings.EqualFold(f.name, name) }); i >= 0 {
+		return p.variable(member, t.part(i))
+	}
+	return p.settled(member)
 }

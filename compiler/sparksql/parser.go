@@ -22,9 +22,11 @@ type parser struct {
 	ansi     bool
 	problems diag.List
 	depth    int
+	outline  *outline
+	typing   *typing // nil in a reading without types
 
 	tables    []*table
-	ctes      []string      // the names in scope, in lower case
+	ctes      []*cte        // those in scope
 	scope     *scope        // the SELECT being read
 	lambdas   []*lambda     // those around the expression being read
 	qualified []*columnName // names that may start with a table's catalog or schema
@@ -44,6 +46,7 @@ type stopped struct{}
 
 func parse[T any](text diag.Text, dialect Dialect, read func(*parser) T) (result T, err error) {
 	p := &parser{source: text, dialect: dialect &^ ANSI, ansi: dialect&ANSI != 0, scope: &scope{}}
+	p.outline = &outline{froms: map[int]int{}, reads: map[int]int{}}
 	defer func() {
 		if cause := recover(); cause != nil && cause != (stopped{}) {
 			panic(cause)

@@ -17,7 +17,12 @@ func (p *parser) primary() *expr {
 	case token.Kind == sqlscan.Number:
 		return p.number("")
 	case p.seesSubquery():
-		return p.nestedQuery(at, unknownKind, nil, cat("scalarsubquery()"))
+		query := p.subquery()
+		e := p.nestedQuery(at, unknownKind, query.sql, cat("scalarsubquery()"))
+		if len(query.columns) == 1 {
+			return p.variable(e.ofKind(query.columns[0].value.kind), p.typeOf(query.columns[0].value))
+		}
+		return p.variable(e, &dataType{kind: unknownKind})
 	case p.sees("("):
 		members := bracketed(p, p.namedValue)
 		if len(members) == 1 {
@@ -28,7 +33,7 @@ func (p *parser) primary() *expr {
 		return row
 	case p.sees("exists", "(") && p.seesQuery(p.next+2):
 		p.next++
-		return p.nestedQuery(at, boolKind, cat("EXISTS "), cat("exists()"))
+		return p.nestedQuery(at, boolKind, cat("EXISTS ", p.subquery().sql), cat("exists()"))
 	case p.sees("case") && !isOneOf(p.peek(1), ",", ")", ".", "from", "as"):
 		return p.conditional()
 	case p.sees("$", "{"):
@@ -53,21 +58,19 @@ func (p *parser) primary() *expr {
 	return p.reference(at, parts)
 }
 
-// nestedQuery reads a subquery in an expression.
-func (p *parser) nestedQuery(at int, k kind, before, label *fragment, operands ...*expr) *expr {
-	e := derive(at, k, cat("(", before, p.subquery(), ")"), label, operands...)
-	e.costly = true
+// nestedQuery returns an expression that holds a subquery.
+func (p *parser) nestedQuery(at int, k kind, sql, label *fragment, operands ...*expr) *expr {
+	e := derive(at, k, cat("(", sql, ")"), label, operands...)
+	if e.costly = true; k == boolKind {
+		e.sql.standIn = "BOOLEAN"
+	}
 	return e
 }
 
 // reference writes a column, a lambda's parameter or a field of one.
 func (p *parser) reference(at int, parts []string) *expr {
 	if e := p.resolve(at, parts[0]); e != nil {
-		for _, name := range parts[1:] {
-			e = p.member(e, name)
-			e.field = name
-		}
-		return e
+		return p.members(e, parts[1:])
 	}
 	switch i := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, metadataColumn) }); i {
 	case 0:
@@ -75,13 +78,27 @@ func (p *parser) reference(at int, parts []string) *expr {
 	case 1:
 		p.scope.metadata = append(p.scope.metadata, parts[0])
 	}
+	if p.typing != nil {
+		if e, rest := p.lookUp(at, parts); e != nil && (!strings.EqualFold(parts[0], "window") || !p.outline.hasTimeWindow) {
+			return p.members(e, rest)
+		}
+	}
 	last := parts[len(parts)-1]
 	e := &expr{sql: cat(dotted(parts)).from(at), label: cat(last), kind: unknownKind, at: at, field: last, plain: true}
 	if strings.EqualFold(parts[0], "window") {
-		p.scope.windowUses, e.plain = append(p.scope.windowUses, &columnName{e.sql, parts}), false
+		return p.windowUse(e, parts)
 	}
+	e.sql.unresolved = true
 	if len(parts) > 2 {
 		p.qualified = append(p.qualified, &columnName{e.sql, parts})
+	}
+	return e
+}
+
+func (p *parser) members(e *expr, names []string) *expr {
+	for _, name := range names {
+		e = p.member(e, name)
+		e.field = name
 	}
 	return e
 }
@@ -90,7 +107,11 @@ func (p *parser) reference(at int, parts []string) *expr {
 func (p *parser) resolve(at int, name string) *expr {
 	for _, l := range slices.Backward(p.lambdas) {
 		if i := slices.IndexFunc(l.names, func(other string) bool { return strings.EqualFold(name, other) }); i >= 0 {
-			return &expr{sql: l.parameters[i], label: cat("namedlambdavariable()"), kind: unknownKind, at: at, field: name}
+			e := &expr{sql: l.parameters[i], label: cat("namedlambdavariable()"), kind: unknownKind, at: at, field: name}
+			if i >= len(l.types) {
+				return e
+			}
+			return p.variable(e, l.types[i])
 		}
 	}
 	if p.scope.sorting {
@@ -158,6 +179,7 @@ func (p *parser) choice(at int, subject *fragment, tests, results []*expr) *expr
 type lambda struct {
 	names      []string
 	parameters []*fragment
+	types      []*dataType
 }
 
 func (p *parser) seesLambda() bool {
@@ -168,29 +190,41 @@ func (p *parser) seesLambda() bool {
 	return p.token(arrow).Is("-") && p.token(arrow+1).Is(">")
 }
 
-func (p *parser) lambda() *expr {
+func (p *parser) lambda(types []*dataType) *expr {
 	at := p.offset()
-	l := &lambda{names: oneOrBracketed(p, p.name)}
+	l := &lambda{names: oneOrBracketed(p, p.name), types: types}
 	l.parameters = mapped(l.names, func(name string) *fragment { return cat(quote(name)) })
 	p.expect("-", ">")
 	p.lambdas = append(p.lambdas, l)
 	body := p.value()
 	p.lambdas = p.lambdas[:len(p.lambdas)-1]
 	label := cat("lambdafunction(", body.label, strings.Repeat(", namedlambdavariable()", len(l.names)), ")")
-	e := derive(at, kind("lambda"+strconv.Itoa(len(l.names))), body.sql, label, body)
+	return l.with(at, body, label)
+}
+
+// function returns a lambda of one parameter, whose body the translator writes.
+func (p *parser) function(at int, t *dataType, body func(parameter *expr) *expr) *expr {
+	return p.functionOf(at, []*dataType{t}, func(parameters []*expr) *expr { return body(parameters[0]) })
+}
+
+func (p *parser) functionOf(at int, types []*dataType, body func(parameters []*expr) *expr) *expr {
+	l := &lambda{parameters: mapped(types, func(*dataType) *fragment { return cat("_e") })}
+	p.lambdas = append(p.lambdas, l)
+	defer func() { p.lambdas = p.lambdas[:len(p.lambdas)-1] }()
+	label, parameters := cat("namedlambdavariable()"), make([]*expr, len(types))
+	for i, t := range types {
+		parameters[i] = p.variable(&expr{sql: l.parameters[i], label: label, kind: unknownKind, at: at, plain: true}, t)
+	}
+	return l.with(at, body(parameters), label)
+}
+
+func (l *lambda) with(at int, body *expr, label *fragment) *expr {
+	e := derive(at, kind("lambda"+strconv.Itoa(len(l.parameters))), body.sql, label, body)
 	e.lambda = l
 	return e
 }
 
-// function returns a lambda of one parameter, whose body the translator writes.
-func (p *parser) function(at int, body func(parameter *expr) *expr) *expr {
-	l := &lambda{parameters: []*fragment{cat("_e")}}
-	p.lambdas = append(p.lambdas, l)
-	defer func() { p.lambdas = p.lambdas[:len(p.lambdas)-1] }()
-	return &expr{sql: body(&expr{sql: l.parameters[0], kind: unknownKind, at: at}).sql, kind: "lambda1", lambda: l}
-}
-
 // each converts every element of an array.
 func (p *parser) each(at int, array *expr, convert func(element *expr) *expr) *expr {
-	return p.apply(at, "transform", array, p.function(at, convert))
+	return p.apply(at, "transform", array, p.function(at, p.typeOf(array).part(0), convert))
 }

@@ -1,11 +1,19 @@
 package sparksql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"xform/compiler/sqlscan"
 )
+
+// cte is a query that WITH has named.
+type cte struct {
+	name    string
+	renamed []string
+	columns []column
+}
 
 // seesQuery reports whether a query starts at a token, perhaps inside parentheses.
 func (p *parser) seesQuery(index int) bool {
@@ -21,21 +29,28 @@ func (p *parser) seesQuery(index int) bool {
 
 func (p *parser) seesSubquery() bool { return p.sees("(") && p.seesQuery(p.next+1) }
 
-func (p *parser) subquery() *fragment {
+func (p *parser) subquery() rows { return p.subqueryOf(nil) }
+
+// subqueryOf reads a query in parentheses. If it is recursive, its first part gives self its columns.
+func (p *parser) subqueryOf(self *cte) rows {
 	p.expect("(")
-	sql := p.query()
+	result := p.query(self)
 	p.expect(")")
-	return cat("(", sql, ")")
+	return rows{cat("(", result.sql, ")"), result.columns}
 }
 
-func (p *parser) query() *fragment {
+func (p *parser) query(self *cte) rows {
 	defer p.nest()()
 	outer, ctes := p.scope, len(p.ctes)
-	p.scope = &scope{}
-	sql := cat(p.with(), p.setOperations(), p.organization())
+	p.scope = &scope{outer: outer}
+	with, body := p.with(), p.setOperations(self)
+	organization := p.organization(body.columns)
+	if p.typing != nil && p.scope.combined && p.scope.sortsByExpression {
+		body.sql = cat("SELECT * FROM (", body.sql, ")")
+	}
 	p.closeScope()
 	p.scope, p.ctes = outer, p.ctes[:ctes]
-	return sql
+	return rows{cat(with, body.sql, organization), body.columns}
 }
 
 func (p *parser) with() *fragment {
@@ -48,91 +63,146 @@ func (p *parser) with() *fragment {
 		keyword = "WITH RECURSIVE "
 	}
 	return cat(keyword, list(p, func() *fragment {
-		at, name := p.offset(), p.name()
-		var columns *fragment
+		at, named := p.offset(), &cte{name: p.name()}
 		if !p.seesSubquery() {
-			columns = p.columnAliases()
+			named.renamed = p.columnAliases()
 		}
 		p.accept("as")
+		var self *cte
 		if recursive {
-			p.ctes = append(p.ctes, strings.ToLower(name))
+			self, p.ctes = named, append(p.ctes, named)
 		}
-		body := p.subquery()
-		p.ctes = append(p.ctes, strings.ToLower(name))
-		return cat(quote(name), columns, " AS ", body).from(at)
+		body := p.subqueryOf(self)
+		named.setColumns(body.columns)
+		p.ctes = append(p.ctes, named)
+		return cat(quote(named.name), nameList(named.renamed), " AS ", body.sql).from(at)
 	}), "\n")
 }
 
-func (p *parser) columnAliases() *fragment {
+func (c *cte) setColumns(columns []column) {
+	c.columns = slices.Clone(columns)
+	for i := range min(len(columns), len(c.renamed)) {
+		c.columns[i].name = c.renamed[i]
+	}
+}
+
+// findCTE returns the innermost CTE of a name, or nil.
+func (p *parser) findCTE(name string) *cte {
+	for _, c := range slices.Backward(p.ctes) {
+		if strings.EqualFold(c.name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+func (p *parser) columnAliases() []string {
 	if !p.sees("(") {
 		return nil
 	}
-	return cat("(", sqlscan.QuoteNames(bracketed(p, p.name)), ")")
+	return bracketed(p, p.name)
+}
+
+func nameList(names []string) string {
+	if names == nil {
+		return ""
+	}
+	return "(" + sqlscan.QuoteNames(names) + ")"
 }
 
 // setOperations leaves precedence to the engine, whose rule is Spark's.
-func (p *parser) setOperations() *fragment {
-	sql := cat(p.queryTerm())
+func (p *parser) setOperations(self *cte) rows {
+	start, selects := p.offset(), p.sees("select") || p.sees("from")
+	terms := []rows{p.queryTerm()}
+	if self != nil {
+		self.setColumns(terms[0].columns)
+	}
+	operators := []*fragment{nil}
 	for {
 		at := p.offset()
 		operator := strings.ToUpper(p.acceptOne("union", "intersect", "except", "minus"))
-		switch operator {
-		case "":
-			return sql
-		case "MINUS":
+		if operator == "" {
+			break
+		}
+		if operator == "MINUS" {
 			operator = "EXCEPT"
 		}
 		if p.acceptOne("all", "distinct") == "all" {
 			operator += " ALL"
 		}
 		p.closeScope()
-		p.scope = &scope{combined: true}
-		sql.add(cat("\n", operator, "\n", p.queryTerm()).from(at))
+		p.scope, p.outline.needsTypes = &scope{outer: p.scope.outer, combined: true}, true
+		operators, terms = append(operators, cat("\n", operator, "\n").from(at)), append(terms, p.queryTerm())
 	}
+	result := terms[0]
+	if len(terms) > 1 {
+		types := p.combinedTypes(terms)
+		result = rows{cat(), slices.Clone(result.columns)}
+		for i, term := range terms {
+			result.sql.add(cat(operators[i], p.inTypes(start, term, types).sql))
+		}
+		for i, t := range types {
+			if t != nil && t.kind != intervalKind {
+				result.columns[i] = columnOf(result.columns[i].name, t)
+			}
+		}
+	}
+	if p.typing != nil && (len(terms) > 1 || !selects) { // what follows sees only the result
+		p.closeScope()
+		p.scope = &scope{outer: p.scope.outer, combined: true, columns: result.columns}
+	}
+	return result
 }
 
-func (p *parser) queryTerm() *fragment {
+func (p *parser) queryTerm() rows {
 	at := p.offset()
 	switch {
 	case p.sees("("):
 		return p.subquery()
 	case p.sees("values"):
-		rows, columns := p.values()
-		return cat("SELECT * FROM ", rows, ` AS "values"`, columns).from(at)
+		table, names := p.values()
+		return rows{cat("SELECT * FROM ", table.sql, relationAlias{"values", names}.sql()).from(at), table.columns}
 	case p.accept("table"):
-		return cat("SELECT * FROM ", p.relation()).from(at)
+		sql := cat("SELECT * FROM ", p.relation()).from(at)
+		return rows{sql, p.scope.columns}
 	case p.sees("select"), p.sees("from"):
 		return p.selection()
 	}
 	p.unexpected("a query, such as SELECT")
-	return nil
+	return rows{}
 }
 
 // values returns an inline table and the default names of its columns.
-func (p *parser) values() (rows, columns *fragment) {
+func (p *parser) values() (table rows, names []string) {
 	p.expect("values")
-	var names []string
-	all := list(p, func() *fragment {
-		row := oneOrBracketed(p, p.namedValue)
-		if names == nil {
-			for i, cell := range row {
-				names = append(names, cell.aliasOr("col"+strconv.Itoa(i+1)))
+	all := list(p, func() []*expr { return oneOrBracketed(p, p.namedValue) })
+	for i, cell := range all[0] {
+		names = append(names, cell.aliasOr("col"+strconv.Itoa(i+1)))
+	}
+	p.outline.needsTypes = true
+	if p.typing != nil && !slices.ContainsFunc(all, func(row []*expr) bool { return len(row) != len(names) }) {
+		for i, name := range names {
+			cells := p.inCommonType(mapped(all, func(row []*expr) *expr { return row[i] }))
+			for j, cell := range cells {
+				all[j][i] = p.inExactType(cell)
 			}
+			typical := max(0, slices.IndexFunc(cells, func(e *expr) bool { return e.kind != nullKind }))
+			table.columns = append(table.columns, column{name: name, value: cells[typical]})
 		}
-		return cat("(", row, ")")
-	})
-	return cat("(VALUES ", all, ")"), cat("(", sqlscan.QuoteNames(names), ")")
+	}
+	table.sql = cat("(VALUES ", mapped(all, func(row []*expr) *fragment { return cat("(", row, ")") }), ")")
+	return table, names
 }
 
 // organization reads what follows a query's body. Clauses that only place rows in a cluster's
 // partitions are dropped.
-func (p *parser) organization() *fragment {
+func (p *parser) organization(results []column) *fragment {
 	sql := cat()
 	for {
 		at := p.offset()
 		switch {
 		case p.accept("order", "by"), p.accept("sort", "by"):
-			sql.add(cat("\nORDER BY ", list(p, p.resultSortKey)).from(at))
+			sql.add(cat("\nORDER BY ", list(p, func() *fragment { return p.resultSortKey(results) })).from(at))
 		case p.accept("cluster", "by"), p.accept("distribute", "by"):
 			list(p, p.value)
 		default:
@@ -149,36 +219,4 @@ func (p *parser) organization() *fragment {
 			return cat(sql, limit, offset).from(at)
 		}
 	}
-}
-
-// resultSortKey reads a key of a query's ORDER BY. Inside an expression Spark prefers a result's
-// alias to a column of that name, and DuckDB the column.
-func (p *parser) resultSortKey() *fragment {
-	if p.sees("all") && !p.peek(1).Is("(") {
-		p.needsDuckDB(p.offset(), "ORDER BY ALL")
-		p.next++
-		return cat("ALL", p.direction())
-	}
-	after := p.peek(1)
-	alone := p.peek(0).IsName() && (after.Kind == sqlscan.End || isOneOf(after, ",", ")", ";", "asc", "desc", "nulls", "limit", "offset"))
-	p.scope.sorting = !alone && !p.scope.combined && p.dialect == DuckDB
-	defer func() { p.scope.sorting = false }()
-	return p.sortKey()
-}
-
-func (p *parser) sortKey() *fragment { return cat(p.value().orderKey(), p.direction()) }
-
-// direction reads the order of a key. In Spark, NULL is the smallest value.
-func (p *parser) direction() string {
-	order, nulls := " ASC", " NULLS FIRST"
-	if p.acceptOne("asc", "desc") == "desc" {
-		order, nulls = " DESC", " NULLS LAST"
-	}
-	switch {
-	case p.accept("nulls", "first"):
-		nulls = " NULLS FIRST"
-	case p.accept("nulls", "last"):
-		nulls = " NULLS LAST"
-	}
-	return order + nulls
 }

@@ -52,7 +52,7 @@ func (p *parser) shortenQualifiers() {
 }
 
 func (p *parser) table() *fragment {
-	t := &table{}
+	t, start := &table{}, p.next
 	after := p.peek(1)
 	t.Stream = p.sees("stream") && (after.Is("(") || after.IsName() && !isOneOf(after, "as", "where", "join"))
 	if t.Stream {
@@ -69,21 +69,33 @@ func (p *parser) table() *fragment {
 	p.timeTravel(t)
 	p.readOptions(t)
 
-	if t.Function == "" && len(t.Name) == 1 && slices.Contains(p.ctes, strings.ToLower(t.Name[0])) {
-		if t.Stream {
-			p.fail(t.at, "STREAM reads a table, and %s is a CTE", t.Name[0]).WithHint("write STREAM around the table inside the CTE")
+	if t.Function == "" && len(t.Name) == 1 {
+		if named := p.findCTE(t.Name[0]); named != nil {
+			if t.Stream {
+				p.fail(t.at, "STREAM reads a table, and %s is a CTE", t.Name[0]).WithHint("write STREAM around the table inside the CTE")
+			}
+			return p.aliased(rows{cat(quote(t.Name[0])), named.columns}, relationAlias{name: t.Name[0]}).from(t.at)
 		}
-		return cat(quote(t.Name[0]), p.tableAlias("", nil)).from(t.at)
 	}
 	if t.alias = p.freshAlias(); t.Function == "" {
 		t.alias = t.Name[len(t.Name)-1]
 	}
-	var columns *fragment
-	t.alias, columns = p.readAlias(t.alias, nil)
+	alias := p.readAlias(relationAlias{name: t.alias})
 	p.readOptions(t)
-	t.Pos = p.source.ErrorAt(t.at, "").Pos
+	t.alias, t.Pos = alias.name, p.source.ErrorAt(t.at, "").Pos
+	if p.typing == nil {
+		p.outline.reads[start] = len(p.tables)
+	}
 	p.tables, p.scope.tables = append(p.tables, t), append(p.scope.tables, t)
-	return cat(&fragment{read: len(p.tables)}, " AS ", quote(t.alias), columns).from(t.at)
+	index := p.outline.reads[start]
+	if p.typing != nil {
+		columns := inputColumns(p.typing.inputs[index])
+		for i, c := range columns {
+			columns[i].unlisted = p.typing.reads[index].Metadata && c.name == metadataColumn
+		}
+		p.addRelation(alias, columns)
+	}
+	return cat(&fragment{read: index + 1}, alias.sql()).from(t.at)
 }
 
 func (p *parser) tableSource(t *table) {

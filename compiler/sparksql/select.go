@@ -10,42 +10,55 @@ import (
 
 // scope is what one SELECT has shown so far.
 type scope struct {
+	outer    *scope
 	tables   []*table
 	stars    []*star
 	items    []*expr
 	metadata []string // the qualifier of each use of _metadata, or ""
-	joinKeys []string // the columns of USING, which Spark's star puts first
-	combined bool     // the last SELECT of a set operation
-	sorting  bool     // inside an expression of ORDER BY, and outside aggregates
 
-	merged    [][]string // the right side's copy of each column of USING
-	unmerged  []string   // the relations joined after the last USING
-	unordered bool       // where Spark's star puts a column depends on the tables' columns
-	lastAlias string
-	pivoting  bool // inside PIVOT
-	generator bool // the select list has one
+	columns    []column
+	used       []string // the columns that were read without a qualifier
+	groupKeys  []string
+	spelledOut bool // the engine's star would not be Spark's
+
+	combined          bool  // after the first part of a set operation
+	sorting           bool  // inside an expression of ORDER BY, and outside aggregates
+	having            bool  // inside HAVING, and outside aggregates
+	filter            *expr // for each aggregate, inside PIVOT
+	sortsByExpression bool
+	generator         bool // the select list has one
 
 	timeWindow *expr
 	windowUses []*columnName
 }
 
-func (p *parser) selection() *fragment {
-	at := p.offset()
+func (p *parser) selection() rows {
+	at, start := p.offset(), p.next
 	var from *fragment
+	afterFrom := 0
 	if p.sees("from") {
 		from = p.from()
+	} else if index, found := p.outline.froms[start]; found && p.typing != nil {
+		p.next = index // the select list needs the types of its columns
+		from = p.from()
+		p.next, afterFrom = start, p.next
 	}
 	head := cat("SELECT ")
 	switch {
 	case !p.accept("select"):
-		p.scope.items = []*expr{p.newStar(at, nil, true)}
+		p.scope.items = []*expr{p.newStar(at, nil)}
 	case p.acceptOne("distinct", "all") == "distinct":
 		head = cat("SELECT DISTINCT ")
 		fallthrough
 	default:
-		p.scope.items = slices.Concat(list(p, p.selectItem)...)
+		for more := true; more; more = p.accept(",") {
+			p.scope.items = append(p.scope.items, p.selectItem()...)
+		}
 	}
-	if from == nil && p.sees("from") {
+	if afterFrom > 0 {
+		p.next = afterFrom
+	} else if from == nil && p.sees("from") {
+		p.outline.froms[start] = p.next
 		from = p.from()
 	}
 	where, groups := p.condition("where"), p.groupBy()
@@ -54,7 +67,10 @@ func (p *parser) selection() *fragment {
 	} else if window != nil {
 		where = cat("\nWHERE ", window, " IS NOT NULL")
 	}
-	return cat(head, mapped(p.scope.items, p.column), from, where, groups, p.condition("having"), p.windowsAndQualify()).from(at)
+	p.scope.having = true
+	having := p.condition("having")
+	p.scope.having = false
+	return rows{cat(head, mapped(p.scope.items, p.column), from, where, groups, having, p.windowsAndQualify()).from(at), p.resultColumns(p.scope.items)}
 }
 
 func (p *parser) condition(keyword string) *fragment {
@@ -103,7 +119,7 @@ func (p *parser) selectItem() []*expr {
 		}
 		return p.generated(g, names)
 	}
-	if star := p.star(true); star != nil {
+	if star := p.star(); star != nil {
 		return []*expr{star}
 	}
 	return []*expr{p.namedValue()}
@@ -117,13 +133,10 @@ func (p *parser) namedValue() *expr {
 
 // column writes an item of a select list under the name that Spark gives it.
 func (p *parser) column(e *expr) *fragment {
-	if e.alias == "" && (e.kind == starKind || e.plain) {
+	if e = e.stored(); e.alias == "" && (e.kind == starKind || e.plain && !e.renamed) {
 		return e.sql
 	}
-	if e.alias == "" {
-		return cat(e, " AS ", quote(e.defaultName()))
-	}
-	return cat(e, " AS ", quote(e.alias))
+	return cat(p.inExactType(e), " AS ", quote(e.aliasOr(e.defaultName())))
 }
 
 func dotted(parts []string) string { return strings.Join(mapped(parts, sqlscan.QuoteName), ".") }
@@ -191,7 +204,13 @@ func (p *parser) groupingElement() *fragment {
 	case p.accept("(", ")"):
 		return cat("()")
 	case p.sees("(") && !p.seesSubquery() && isOneOf(p.token(p.closers[p.next]+1), ",", ")"):
-		return cat("(", bracketed(p, p.value), ")")
+		return cat("(", bracketed(p, p.groupKey), ")")
 	}
-	return p.value().sql
+	return p.groupKey()
+}
+
+func (p *parser) groupKey() *fragment {
+	key := p.value().stored()
+	p.scope.groupKeys = append(p.scope.groupKeys, key.field)
+	return key.sql
 }

@@ -1,12 +1,15 @@
 // Package sparksql translates Spark's and Databricks' SQL to an engine's. What it accepts has
 // Spark's meaning or fails, and needs no macro or setting.
 //
-// The parser writes SQL as it reads. It does not know the types of columns, so where a type
-// decides the meaning, the SQL that it writes asks the engine. Functions, operators and casts are
-// defined in the files of library/.
+// The parser writes SQL as it reads, and reads a text twice. The first reading needs no database:
+// it finds errors and tables, and gives the SQL for Trino. For DuckDB the second knows the columns
+// of those tables, and so gives each operation Spark's conversions and result type. Functions,
+// operators and casts are defined in the files of library/.
 package sparksql
 
 import (
+	"slices"
+
 	"xform/compiler/diag"
 	"xform/compiler/graph"
 )
@@ -29,8 +32,7 @@ type Query struct {
 	// Reads holds every table and table function read, in order, without the names of CTEs.
 	Reads []Read
 
-	source diag.Text
-	sql    *fragment
+	translation
 }
 
 // Read is one thing that a query reads.
@@ -53,14 +55,10 @@ type Read struct {
 	Pos       diag.Pos
 }
 
-// ParseQuery translates a query.
+// ParseQuery reads a query, and finds the errors that do not depend on types.
 func ParseQuery(text diag.Text, dialect Dialect) (*Query, error) {
 	return parse(text, dialect, func(p *parser) *Query {
-		sql := p.query()
-		for p.accept(";") {
-		}
-		p.shortenQualifiers()
-		query := &Query{source: text, sql: p.limited(sql)}
+		query := &Query{translation: p.translation(p.wholeQuery())}
 		for _, table := range p.tables {
 			query.Reads = append(query.Reads, table.Read)
 		}
@@ -68,8 +66,18 @@ func ParseQuery(text diag.Text, dialect Dialect) (*Query, error) {
 	})
 }
 
+func (p *parser) wholeQuery() *fragment {
+	sql := p.query(nil).sql
+	for p.accept(";") {
+	}
+	p.shortenQualifiers()
+	return p.limited(sql)
+}
+
 // Render returns the query's SQL. from gives what stands after FROM for a read, without an alias.
-func (q *Query) Render(from func(Read) (string, error)) (diag.Text, error) {
+// If describe rejects a read or the query, its error comes with provisional SQL, which is fit to
+// be shown and not to be run.
+func (q *Query) Render(from func(Read) (string, error), describe graph.Describe) (diag.Text, error) {
 	var problems diag.List
 	relations := make([]string, len(q.Reads))
 	for i, read := range q.Reads {
@@ -80,19 +88,91 @@ func (q *Query) Render(from func(Read) (string, error)) (diag.Text, error) {
 	if err := problems.Err(); err != nil {
 		return diag.Text{}, err
 	}
-	return q.sql.render(q.source, relations), nil
+	fill := func(f *fragment) (string, bool) {
+		if f.read == 0 {
+			return "", false
+		}
+		return relations[f.read-1], true
+	}
+	if !q.needsTypes() {
+		return q.sql.render(q.source, fill), nil
+	}
+	provisional := func() diag.Text { return diag.Surround(provisionalNote, q.sql.render(q.source, fill), "") }
+	types := &typing{describe: describe, reads: q.Reads, inputs: make([][]graph.Field, len(q.Reads))}
+	for i, relation := range relations {
+		if same := slices.Index(relations, relation); same < i {
+			types.inputs[i] = types.inputs[same]
+			continue
+		}
+		var err error
+		if types.inputs[i], err = describe(diag.Generated("SELECT * FROM "+relation+" AS input", q.Reads[i].Pos)); err != nil {
+			return provisional(), err
+		}
+	}
+	sql, err := q.withTypes(types, (*parser).wholeQuery, fill)
+	if err == nil && types.unresolved > 0 {
+		if _, err = describe(sql); err != nil {
+			return provisional(), err
+		}
+		return diag.Text{}, q.source.ErrorAt(types.unresolved-1, "the type of this name is not known").WithHint("select it in a subquery first")
+	}
+	return sql, err
 }
 
-// Expression translates an expression. It may hold subqueries that read no table.
-func Expression(text diag.Text, dialect Dialect) (diag.Text, error) {
-	return parse(text, dialect, func(p *parser) diag.Text {
+const provisionalNote = "-- Provisional: the types of the inputs are not known before they are built.\n"
+
+// translation is a text as it reads without types.
+type translation struct {
+	source  diag.Text
+	dialect Dialect
+	sql     *fragment
+	outline *outline
+}
+
+func (p *parser) translation(sql *fragment) translation {
+	t := translation{source: p.source, dialect: p.dialect, sql: sql, outline: p.outline}
+	if p.ansi {
+		t.dialect |= ANSI
+	}
+	return t
+}
+
+func (t translation) needsTypes() bool { return t.outline.needsTypes && t.dialect&^ANSI == DuckDB }
+
+// withTypes reads the text again.
+func (t translation) withTypes(types *typing, read func(*parser) *fragment, fill replacer) (diag.Text, error) {
+	return parse(t.source, t.dialect, func(p *parser) diag.Text {
+		*p.outline, p.typing, types.answers = *t.outline, types, map[string]*dataType{}
+		return read(p).render(t.source, fill)
+	})
+}
+
+// Expression translates an expression over a row. It may hold subqueries that read no table.
+func Expression(text diag.Text, dialect Dialect) (graph.RowExpression, error) {
+	t, err := parse(text, dialect, func(p *parser) translation {
 		e := p.value()
 		if len(p.tables) > 0 {
 			p.fail(p.tables[0].at, "this expression cannot read a table").WithHint("join the table in the query")
-			return diag.Text{}
 		}
-		return p.limited(e.sql).render(text, nil)
+		return p.translation(p.limited(e.sql))
 	})
+	if err != nil {
+		return graph.RowExpression{}, err
+	}
+	e := graph.RowExpression{Text: t.sql.render(text, nil)}
+	if t.needsTypes() {
+		e.ForTypes = t.over
+	}
+	return e, nil
+}
+
+// over implements graph.RowExpression.ForTypes.
+func (t translation) over(table string, fields []graph.Field, describe graph.Describe) (diag.Text, error) {
+	types := &typing{describe: describe}
+	return t.withTypes(types, func(p *parser) *fragment {
+		p.addRelation(relationAlias{name: table}, inputColumns(fields))
+		return p.limited(p.value().stored().sql)
+	}, nil)
 }
 
 // Type translates a type, such as ARRAY<STRING>.

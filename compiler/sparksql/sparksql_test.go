@@ -68,7 +68,7 @@ func TestDatabricksSpellings(t *testing.T) {
 		}
 		rendered, _ := query.Render(func(Read) (string, error) {
 			return `(select 1 as id, '{}' as doc, {'file_path': 'f'} as _metadata)`, nil
-		})
+		}, describer(db))
 		got := "error"
 		if rows, err := db.Query(rendered.Body); err == nil {
 			names, _ := rows.Columns()
@@ -96,7 +96,7 @@ func TestErrors(t *testing.T) {
 		"select 'a":                                   "1:8|never closed",
 		"select (1":                                   "the SQL ends here",
 		"select 1 from t where a b":                   "1:25|found b",
-		"select strftime(a, 'x'),\n xxhash64(a)":      "1:8|strftime is not a function of Spark SQL|2:2|xxhash64 of Spark SQL is not supported",
+		"select strftime(a, 'x'),\n soundex(a)":       "1:8|strftime is not a function of Spark SQL|2:2|soundex of Spark SQL is not supported",
 		"select main.list_sort(a)":                    "not a function of Spark SQL",
 		"select regexp_matches(a, 'b')":               "regexp_matches is not a function",
 		"select upper(a, b)":                          "upper is not supported with 2",
@@ -124,7 +124,7 @@ func TestErrors(t *testing.T) {
 			}
 		}
 	}
-	if _, err := Expression(inFile("try_cast(from_json(hash(a), 'a int, b date').a as int)"), DuckDB); strings.Count(err.Error(), "not supported") != 1 {
+	if _, err := Expression(inFile("try_cast(from_json(soundex(a), 'a int, b date').a as int)"), DuckDB); strings.Count(err.Error(), "not supported") != 1 {
 		t.Error(err)
 	}
 	if _, err := Expression(inFile("a in (select b from t)"), DuckDB); err == nil || !strings.Contains(err.Error(), "cannot read a table") {
@@ -143,14 +143,14 @@ func TestOutputPointsAtTheSource(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sql, _ := query.Render(func(Read) (string, error) { return "filled_in", nil })
+	sql, _ := query.Render(func(Read) (string, error) { return "filled_in", nil }, func(diag.Text) ([]graph.Field, error) { return nil, errors.New("not built") })
 	for written, want := range map[string]string{`"c d"`: "q.sql:2:15", `"my_macro"`: "q.sql:3:3", "filled_in": "q.sql:4:13"} {
 		if pos, _ := sql.Locate(strings.Index(sql.Body, written)); pos.String() != want {
 			t.Errorf("%s is at %s", written, pos)
 		}
 	}
 	missing := errors.New("no such table")
-	if _, err := query.Render(func(Read) (string, error) { return "", missing }); err == nil || !strings.Contains(err.Error(), missing.Error()) {
+	if _, err := query.Render(func(Read) (string, error) { return "", missing }, nil); err == nil || !strings.Contains(err.Error(), missing.Error()) {
 		t.Error(err)
 	}
 }
@@ -221,9 +221,11 @@ func FuzzParseQuery(f *testing.F) {
 			f.Add(c.queries()[0])
 		}
 	}
+	db := openDuckDB(f)
+	createTables(f, db)
 	f.Fuzz(func(t *testing.T, sql string) {
 		for _, dialect := range []Dialect{DuckDB, Trino | ANSI} {
-			if translated, err := translate(sql, dialect); (err == nil) == (translated == "") {
+			if translated, err := translate(db, sql, dialect); err == nil && translated == "" {
 				t.Fatalf("%q, %v", translated, err)
 			}
 		}

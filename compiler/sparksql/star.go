@@ -10,11 +10,10 @@ type star struct {
 	sql       *fragment
 	qualifier []string
 	except    [][]string
-	listed    bool // it stands in the select list, not in a call
 }
 
 // star reads * or name.*, or returns nil.
-func (p *parser) star(listed bool) *expr {
+func (p *parser) star() *expr {
 	at, ahead := p.offset(), 0
 	var qualifier []string
 	for ; p.peek(ahead).IsName() && p.peek(ahead+1).Is("."); ahead += 2 {
@@ -24,80 +23,101 @@ func (p *parser) star(listed bool) *expr {
 		return nil
 	}
 	p.next += ahead + 1
-	return p.newStar(at, qualifier, listed)
+	return p.newStar(at, qualifier)
 }
 
-func (p *parser) newStar(at int, qualifier []string, listed bool) *expr {
-	s := &star{sql: cat("*").from(at), qualifier: qualifier, listed: listed}
+func (p *parser) newStar(at int, qualifier []string) *expr {
+	s := &star{sql: cat("*").from(at), qualifier: qualifier}
 	if p.sees("except", "(") && !p.seesQuery(p.next+2) {
 		p.needsDuckDB(p.offset(), "* EXCEPT")
 		p.next++
 		s.except = bracketed(p, p.dottedName)
 	}
-	p.scope.stars = append(p.scope.stars, s)
-	return &expr{sql: s.sql, label: cat("*"), kind: starKind, at: at}
+	e := &expr{sql: s.sql, label: cat("*"), kind: starKind, at: at}
+	var spelledOut bool
+	if p.typing != nil {
+		e.expansion, spelledOut = p.expandStar(at, s)
+	}
+	if spelledOut {
+		e.sql = cat(mapped(e.expansion, p.column))
+	} else {
+		p.scope.stars = append(p.scope.stars, s)
+	}
+	return e
+}
+
+// expandStar returns what a star stands for, and whether the engine's star would give anything else.
+func (p *parser) expandStar(at int, s *star) (values []*expr, differs bool) {
+	table := strings.Join(p.scope.withoutSchema(s.qualifier, s.qualifier), ".")
+	if table != "" && !slices.ContainsFunc(p.scope.columns, func(c column) bool { return c.belongsTo(table) }) {
+		whole := p.reference(at, s.qualifier)
+		for _, f := range p.typeOf(whole).fields {
+			if !slices.ContainsFunc(s.except, func(name []string) bool { return strings.EqualFold(name[len(name)-1], f.name) }) {
+				values = append(values, p.member(whole, f.name).as(f.name))
+			}
+		}
+		return values, whole.kind == structKind
+	}
+	columns := listed(p.scope.columns, table)
+	for _, name := range s.except {
+		owner := strings.Join(p.scope.withoutSchema(name[:len(name)-1], name[:len(name)-1]), ".")
+		if p.scope.find(owner, name[len(name)-1]) < 0 && p.scope.spelledOut {
+			p.fail(at, "there is no column %s to leave out", strings.Join(name, "."))
+		}
+		columns = slices.DeleteFunc(columns, func(c column) bool {
+			return strings.EqualFold(c.name, name[len(name)-1]) && (owner == "" || c.belongsTo(owner) || c.merged && p.scope.isMergedFrom(c, owner))
+		})
+	}
+	return p.readAll(at, columns), p.scope.spelledOut
+}
+
+// isMergedFrom reports whether a column of USING has the values of a relation's own.
+func (s *scope) isMergedFrom(c column, table string) bool {
+	return c.value.sql.String() == dotted([]string{table, c.name})
+}
+
+// listed returns the columns of a relation's star, or with "" those of all.
+func listed(columns []column, table string) []column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.unlisted || !c.belongsTo(table) })
+}
+
+func (p *parser) readAll(at int, columns []column) []*expr {
+	seen := map[string]bool{}
+	return mapped(columns, func(c column) *expr {
+		key := strings.ToLower(dotted([]string{c.table, c.name}))
+		if seen[key] && !c.merged && p.scope.spelledOut {
+			p.fail(at, "a subquery has two columns named %s", c.name).WithHint("rename one of them")
+		}
+		seen[key] = true
+		return p.readQualified(at, c)
+	})
+}
+
+// selectAll returns a subquery of a part of FROM, and takes its columns, which begin at start, out of scope.
+func (p *parser) selectAll(at int, from *fragment, start int) rows {
+	values := p.readAll(at, listed(p.scope.columns[start:], ""))
+	p.scope.columns = p.scope.columns[:start]
+	list := cat("*")
+	if p.scope.spelledOut {
+		list = cat(mapped(values, p.column))
+	}
+	return rows{cat("(SELECT ", list, " FROM ", from, ")"), p.resultColumns(values)}
 }
 
 func (p *parser) starText(s *star) string {
-	qualifier := s.qualifier
-	for _, t := range p.scope.tables {
-		if n := t.qualifies(qualifier); n > 0 {
-			qualifier = qualifier[n-1:]
-		}
-	}
-	whole := len(qualifier) == 0 && s.listed && p.dialect == DuckDB
-	if whole && p.scope.unordered {
-		p.fail(s.sql.place-1, "* is not supported after NATURAL JOIN, or after USING inside the right side of a join").
-			WithHint("name the columns, or write JOIN ... USING (...) first")
-	}
-	if whole {
-		s.except = slices.DeleteFunc(s.except, p.scope.goesWithKey(s))
-	}
+	qualifier := p.scope.withoutSchema(s.qualifier, s.qualifier)
 	hidden := mapped(s.except, dotted)
-	hide := func(name ...string) {
-		if !slices.ContainsFunc(hidden, func(other string) bool { return strings.EqualFold(other, dotted(name)) }) {
-			hidden = append(hidden, dotted(name))
-		}
-	}
-	excepts := func(column string, parts int) bool {
-		return slices.ContainsFunc(s.except, func(name []string) bool { return len(name) >= parts && strings.EqualFold(name[len(name)-1], column) })
-	}
 	for _, t := range p.scope.tables {
-		if t.Metadata && t.answersTo(strings.Join(qualifier, ".")) {
-			hide(metadataColumn)
+		if t.Metadata && t.answersTo(strings.Join(qualifier, ".")) && !containsName(hidden, quote(metadataColumn)) {
+			hidden = append(hidden, quote(metadataColumn))
 		}
 	}
 	text := "*"
 	if len(qualifier) > 0 {
 		text = dotted(qualifier) + ".*"
-	} else if whole {
-		for _, twin := range p.scope.merged {
-			if excepts(twin[1], 2) && twin[0] != "" {
-				hide(twin...) // DuckDB would show it in the other's place
-			}
-		}
-		for _, key := range slices.Backward(p.scope.joinKeys) {
-			if !excepts(key, 1) {
-				text = quote(key) + ", " + text
-				hide(key)
-			}
-		}
 	}
 	if len(hidden) > 0 {
 		text += " EXCLUDE (" + strings.Join(hidden, ", ") + ")"
 	}
 	return text
-}
-
-// goesWithKey returns a test for a later table's column that has the name of a column of USING.
-// Moving that one to the front already leaves it out.
-func (sc *scope) goesWithKey(s *star) func(name []string) bool {
-	has := func(names []string, name string) bool {
-		return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-	}
-	later := func(name []string) bool { return len(name) == 2 && has(sc.unmerged, name[0]) }
-	moved := slices.DeleteFunc(slices.Clone(sc.joinKeys), func(key string) bool {
-		return slices.ContainsFunc(s.except, func(name []string) bool { return !later(name) && strings.EqualFold(name[len(name)-1], key) })
-	})
-	return func(name []string) bool { return later(name) && has(moved, name[1]) }
 }

@@ -73,9 +73,9 @@ func runOnTrino(url, query string, tables map[string]string) (string, error) {
 		return "", err
 	}
 	sql, err := parsed.Render(func(r Read) (string, error) {
-		table, err := translate(tables[r.Name[0]], Trino)
+		table, err := translate(nil, tables[r.Name[0]], Trino)
 		return "(" + table + ")", err
-	})
+	}, nil)
 	if err != nil {
 		return "", err
 	}

@@ -17,7 +17,9 @@ type dataType struct {
 	sql    string  // as the engine spells it
 	label  string  // as Spark spells it
 	fields []field // of a struct; an array has its element, and a map its key and value
-	scale  int     // of a decimal
+
+	precision, scale int
+	native           *dataType // for a type that only the engine has, the nearest of Spark's
 }
 
 type field struct {
@@ -25,7 +27,60 @@ type field struct {
 	dataType
 }
 
-func decimalType(precision, scale int) string { return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale) }
+func decimalOf(precision, scale int) *dataType {
+	sql := fmt.Sprintf("DECIMAL(%d,%d)", precision, scale)
+	return &dataType{kind: decimalKind, sql: sql, label: sql, precision: precision, scale: scale}
+}
+
+// simpleType returns a type of simpleTypes as DuckDB has it.
+func simpleType(name string) *dataType {
+	spellings := simpleTypes()[name]
+	return &dataType{kind: kind(spellings[3]), sql: spellings[1], label: spellings[0]}
+}
+
+func arrayType(element *dataType, dialect Dialect) *dataType {
+	t := &dataType{kind: arrayKind, sql: element.sql + "[]", label: "ARRAY<" + element.label + ">", fields: []field{{"", *element}}}
+	if dialect == Trino {
+		t.sql = "ARRAY(" + element.sql + ")"
+	}
+	return t
+}
+
+func mapType(key, value *dataType) *dataType {
+	return &dataType{
+		kind: mapKind, sql: "MAP(" + key.sql + ", " + value.sql + ")",
+		label: "MAP<" + key.label + ", " + value.label + ">", fields: []field{{"", *key}, {"", *value}},
+	}
+}
+
+func structType(fields []field, dialect Dialect) *dataType {
+	keyword := [...]string{DuckDB: "STRUCT(", Trino: "ROW("}[dialect]
+	sql := mapped(fields, func(f field) string { return quote(f.name) + " " + f.sql })
+	label := mapped(fields, func(f field) string { return f.name + ": " + f.label })
+	return &dataType{kind: structKind, sql: keyword + strings.Join(sql, ", ") + ")", label: "STRUCT<" + strings.Join(label, ", ") + ">", fields: fields}
+}
+
+// withFields returns DuckDB's nested type of t's kind with other parts.
+func (t *dataType) withFields(fields []field) *dataType {
+	switch t.kind {
+	case arrayKind:
+		return arrayType(&fields[0].dataType, DuckDB)
+	case mapKind:
+		return mapType(&fields[0].dataType, &fields[1].dataType)
+	}
+	return structType(fields, DuckDB)
+}
+
+// part returns the type of an element, a key, a value or a field. NULL has parts of its own type.
+func (t *dataType) part(i int) *dataType {
+	switch {
+	case i < len(t.fields):
+		return &t.fields[i].dataType
+	case t.kind == nullKind:
+		return t
+	}
+	return &dataType{kind: unknownKind}
+}
 
 // simpleTypes maps Spark's names to its own first name, DuckDB's and Trino's, and the kind.
 var simpleTypes = sync.OnceValue(func() map[string][4]string {
@@ -105,8 +160,7 @@ func (p *parser) decimal(at int) dataType {
 	if len(sizes) > 3 || sizes[0] < 1 || sizes[0] > maxPrecision || sizes[1] > sizes[0] {
 		p.fail(at, "a DECIMAL has 1 to %d digits, and a scale no greater", maxPrecision)
 	}
-	sql := decimalType(sizes[0], sizes[1])
-	return dataType{kind: decimalKind, sql: sql, label: sql, scale: sizes[1]}
+	return *decimalOf(sizes[0], sizes[1])
 }
 
 func (p *parser) nestedType(at int, name string) dataType {
@@ -115,18 +169,11 @@ func (p *parser) nestedType(at int, name string) dataType {
 	}
 	first := p.dataType()
 	if name == "array" {
-		t := dataType{kind: arrayKind, sql: first.sql + "[]", label: "ARRAY<" + first.label + ">", fields: []field{{"", first}}}
-		if p.dialect == Trino {
-			t.sql = "ARRAY(" + first.sql + ")"
-		}
-		return t
+		return *arrayType(&first, p.dialect)
 	}
 	p.expect(",")
 	second := p.dataType()
-	return dataType{
-		kind: mapKind, sql: "MAP(" + first.sql + ", " + second.sql + ")",
-		label: "MAP<" + first.label + ", " + second.label + ">", fields: []field{{"", first}, {"", second}},
-	}
+	return *mapType(&first, &second)
 }
 
 func (p *parser) structType(at int) dataType {
@@ -145,10 +192,7 @@ func (p *parser) structType(at int) dataType {
 		}
 		return f
 	})
-	keyword := [...]string{DuckDB: "STRUCT(", Trino: "ROW("}[p.dialect]
-	sql := mapped(fields, func(f field) string { return quote(f.name) + " " + f.sql })
-	label := mapped(fields, func(f field) string { return f.name + ": " + f.label })
-	return dataType{kind: structKind, sql: keyword + strings.Join(sql, ", ") + ")", label: "STRUCT<" + strings.Join(label, ", ") + ">", fields: fields}
+	return *structType(fields, p.dialect)
 }
 
 // schema reads a list of columns, or a nested type.

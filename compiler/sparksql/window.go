@@ -5,6 +5,12 @@ import (
 )
 
 func (p *parser) window() *fragment {
+	window := p.windowDefinition()
+	window.isWindow = true
+	return window
+}
+
+func (p *parser) windowDefinition() *fragment {
 	if !p.accept("(") {
 		return cat(quote(p.name()))
 	}
@@ -57,8 +63,18 @@ func (p *parser) timeWindow(c *call) *expr {
 		p.fail(c.args[1].at, "a window's duration cannot be in months or years").WithHint("group by date_trunc")
 	}
 	e := p.apply(c.at, "_window", c.args[0], p.intervalOf(c.args[1].at, strings.Fields(duration)))
-	p.scope.timeWindow = e
+	p.scope.timeWindow, p.outline.hasTimeWindow = e, true
 	return e
+}
+
+// windowUse returns a use of the name window, which a later call of window may define.
+func (p *parser) windowUse(e *expr, parts []string) *expr {
+	p.scope.windowUses, e.plain = append(p.scope.windowUses, &columnName{e.sql, parts}), false
+	t := simpleType("timestamp")
+	if len(parts) == 1 {
+		t = structType([]field{{"start", *t}, {"end", *t}}, DuckDB)
+	}
+	return p.variable(e, t)
 }
 
 // bindTimeWindow writes the SELECT's window in place of each use of its name.

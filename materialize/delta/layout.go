@@ -91,11 +91,16 @@ func readLayout(ctx context.Context, conn Runner, path, elements string) (*layou
 			found.names[element[2]] = element[0]
 		}
 	}
-	rows, err := run(ctx, conn, "describe from read_parquet(%s, hive_partitioning = false)", pathList([]string{path}))
+	columns, err := describe(ctx, conn, "from read_parquet("+pathList([]string{path})+", hive_partitioning = false)")
+	found.columns = structOf(columns)
+	return found, err
+}
+
+func describe(ctx context.Context, conn Runner, query string) ([]graph.Field, error) {
+	rows, err := run(ctx, conn, "describe %s", query)
 	columns := make([]graph.Field, len(rows))
 	for i, row := range rows {
 		columns[i] = graph.Field{Name: graph.CellText(row[0], ""), Type: graph.CellText(row[1], "")}
 	}
-	found.columns = structOf(columns)
-	return found, err
+	return columns, err
 }

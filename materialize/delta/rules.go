@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"xform/compiler/diag"
+	"xform/compiler/graph"
 	"xform/compiler/sparksql"
 	"xform/compiler/sqlscan"
 )
@@ -24,8 +25,9 @@ func (w *Write) checkRows(ctx context.Context) error {
 		return err
 	}
 	var rules []rule
+	translate := func(invariant string) (diag.Text, error) { return w.translate(ctx, invariant) }
 	for _, f := range w.next.schema.fields {
-		more, err := constraints(sqlscan.QuoteName(f.name), f.name, f, 0)
+		more, err := constraints(sqlscan.QuoteName(f.name), f.name, f, 0, translate)
 		if rules = append(rules, more...); err != nil {
 			return err
 		}
@@ -95,8 +97,21 @@ func shared(batch, stored *dataType) *dataType {
 	return out
 }
 
+// translate turns a condition in Spark's SQL into one over the table's columns.
+func (w *Write) translate(ctx context.Context, spelled string) (diag.Text, error) {
+	condition, err := sparksql.Expression(diag.Plain(spelled), sparksql.DuckDB)
+	if err != nil || condition.ForTypes == nil {
+		return condition.Text, err
+	}
+	var fields []graph.Field
+	for _, f := range w.next.schema.fields {
+		fields = append(fields, graph.Field{Name: f.name, Type: f.dataType.sql()})
+	}
+	return condition.ForTypes("", fields, func(query diag.Text) ([]graph.Field, error) { return describe(ctx, w.conn, query.Body) })
+}
+
 // constraints returns the rules of a column and of its members: NOT NULL and invariants.
-func constraints(value, column string, f field, depth int) (rules []rule, err error) {
+func constraints(value, column string, f field, depth int, translate func(string) (diag.Text, error)) (rules []rule, err error) {
 	if !f.nullable {
 		rules = append(rules, rule{value + " is null", errorf("%s is NULL, which the table forbids", column)})
 	}
@@ -104,7 +119,7 @@ func constraints(value, column string, f field, depth int) (rules []rule, err er
 		var invariant struct{ Expression struct{ Expression string } }
 		_ = json.Unmarshal([]byte(text), &invariant) // what is left of a damaged one fails below
 		spelled := invariant.Expression.Expression
-		condition, err := sparksql.Expression(diag.Plain(spelled), sparksql.DuckDB)
+		condition, err := translate(spelled)
 		if err != nil {
 			return nil, errorf("the table's invariant on %s cannot be checked: %s", column, diag.Wrap(diag.Pos{}, err).Text)
 		}
@@ -112,7 +127,7 @@ func constraints(value, column string, f field, depth int) (rules []rule, err er
 	}
 	t := f.dataType
 	for _, member := range t.fields {
-		inner, err := constraints(memberOf(value, member), dotted(column, member.name), member, depth)
+		inner, err := constraints(memberOf(value, member), dotted(column, member.name), member, depth, translate)
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +142,7 @@ func constraints(value, column string, f field, depth int) (rules []rule, err er
 	if t.name == "map" {
 		value = "map_values(" + value + ")"
 	}
-	inner, err := constraints(item, "an item of "+column, field{dataType: t.item, nullable: t.nullItems}, depth+1)
+	inner, err := constraints(item, "an item of "+column, field{dataType: t.item, nullable: t.nullItems}, depth+1, translate)
 	for i, r := range inner {
 		inner[i].broken = fmt.Sprintf("len(list_filter(%s, lambda %s: %s)) > 0", value, item, r.broken)
 	}

@@ -50,6 +50,13 @@ type Changes struct {
 // Record plans adding the rows of the job's query to the log. Extend says whether the quarantine
 // is added to.
 func (c Changes) Record() Plan {
+	return Plan{{Ask: func(describe graph.Describe) (Plan, error) {
+		c, err := c.typed(describe)
+		return c.record(), err
+	}}}
+}
+
+func (c Changes) record() Plan {
 	return describe(c.Query, func(fields []graph.Field) (Plan, error) {
 		job, staged := c.Job, c.Syntax.Scratch("events")
 		job.Query = castDeclared(c.Node.Config.Shape, c.Query, fields)
@@ -118,8 +125,8 @@ func (c Changes) rules(fields []graph.Field) []graph.Expectation {
 		}
 		var condition diag.Builder
 		condition.Append(c.action())
-		condition.Append(diag.Surround(" in ("+exempt+") or (", rule.Condition, "\n)"))
-		rules[i].Condition = condition.Text()
+		condition.Append(diag.Surround(" in ("+exempt+") or (", rule.Condition.Text, "\n)"))
+		rules[i].Condition.Text = condition.Text()
 	}
 	return rules
 }
@@ -128,10 +135,10 @@ func (c Changes) action() diag.Text {
 	var out diag.Builder
 	out.Plain("case")
 	if when := c.Flow.CDC.TruncateWhen; when.Body != "" {
-		out.Append(diag.Surround(" when (", when, "\n) then "+actTruncate))
+		out.Append(diag.Surround(" when (", when.Text, "\n) then "+actTruncate))
 	}
 	if when := c.Flow.CDC.DeleteWhen; when.Body != "" {
-		out.Append(diag.Surround(" when (", when, "\n) then "+actDelete))
+		out.Append(diag.Surround(" when (", when.Text, "\n) then "+actDelete))
 	}
 	out.Plain(" when true then " + actUpsert + " end")
 	return out.Text()
@@ -140,7 +147,7 @@ func (c Changes) action() diag.Text {
 func (c Changes) sequence() diag.Text {
 	switch version := c.Version.(type) {
 	case nil:
-		return diag.Surround("(", c.Flow.CDC.Sequence, "\n)")
+		return diag.Surround("(", c.Flow.CDC.Sequence.Text, "\n)")
 	case int:
 		return diag.Plain(fmt.Sprintf("cast(%d as bigint)", version))
 	case time.Time:

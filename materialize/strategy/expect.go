@@ -22,6 +22,7 @@ func Screen(job Job, write func(Job) Plan) Plan {
 	}
 	job.screened, job.Query = true, job.batchOnly(job.Query)
 	return job.shaped(func(job Job) Plan {
+		config := &job.Node.Config
 		s := screen{Job: job, rules: config.Expectations, required: config.Shape.Required()}
 		// Where no row is left out, the rows are counted where they are written anyway.
 		switch kind := config.Materialized; {
@@ -39,8 +40,10 @@ func Screen(job Job, write func(Job) Plan) Plan {
 
 // Judge counts the rows of query under the node's expectations, and fails as they say.
 func Judge(node *graph.Node, query diag.Text) Plan {
-	s := screen{Job: Job{Node: node, Query: query}, rules: node.Config.Expectations}
-	return s.judge(s.flagged(query))
+	return Job{Node: node, Query: query}.typed(func(job Job) Plan {
+		s := screen{Job: job, rules: job.Node.Config.Expectations}
+		return s.judge(s.flagged(query))
+	})
 }
 
 // screen is the checking of one set of rows.
@@ -55,9 +58,10 @@ func (s screen) apply(write func(Job) Plan) Plan {
 	case len(s.rules)+len(s.required) == 0:
 		return write(s.Job)
 	case s.Node.Config.Materialized == graph.View:
-		judged := s.judge(s.flagged(s.Query))
-		s.Query = graph.KeepExpected(s.Node, s.Query)
-		return join(judged, write(s.Job))
+		return join(s.judge(s.flagged(s.Query)), Plan{{Ask: func(describe graph.Describe) (_ Plan, err error) {
+			s.Query, err = graph.KeepExpected(s.Node, s.Query, describe)
+			return write(s.Job), err
+		}}})
 	}
 	scratch := s.Syntax.Scratch("screened")
 	rest := describe(selectAll(scratch), func(fields []graph.Field) (Plan, error) {
@@ -76,7 +80,7 @@ func (s screen) flagged(query diag.Text) diag.Text {
 	var out diag.Builder
 	out.Plain("select *")
 	for i, rule := range s.rules {
-		out.Append(diag.Surround(", case when (", rule.Condition, "\n) then true else false end as "+flag(i)))
+		out.Append(diag.Surround(", case when (", rule.Condition.Text, "\n) then true else false end as "+flag(i)))
 	}
 	out.Append(diag.Surround(" from (\n", query, "\n) as "+sqlscan.QuoteName(s.Node.Name)))
 	return out.Text()

@@ -65,6 +65,8 @@ type Step struct {
 	Then func(*graph.Rows) (Plan, error)
 	// ThenFields receives the columns of SQL, which is described and not run.
 	ThenFields func([]graph.Field) (Plan, error)
+	// Ask, in place of a statement, gives a plan that follows from the columns of any queries.
+	Ask func(graph.Describe) (Plan, error)
 }
 
 // For plans the writing of a view, a table, a seed, an incremental table or a snapshot.

@@ -10,13 +10,15 @@ import (
 
 // shaped goes on with a job whose query gives the node's declared columns, in their order and types.
 func (j Job) shaped(then func(Job) Plan) Plan {
-	shape := j.Node.Config.Shape
-	if len(shape) == 0 {
-		return then(j)
-	}
-	return describe(j.Query, func(fields []graph.Field) (Plan, error) {
-		j.Query = inShape(shape, j.Query, fields)
-		return then(j), j.checkShape(fields)
+	return j.typed(func(j Job) Plan {
+		shape := j.Node.Config.Shape
+		if len(shape) == 0 {
+			return then(j)
+		}
+		return describe(j.Query, func(fields []graph.Field) (Plan, error) {
+			j.Query = inShape(shape, j.Query, fields)
+			return then(j), j.checkShape(fields)
+		})
 	})
 }
 
@@ -49,7 +51,7 @@ func inShape(shape graph.Shape, query diag.Text, fields []graph.Field) diag.Text
 		name := sqlscan.QuoteName(column.Name)
 		switch {
 		case column.Generated.Body != "":
-			addColumn(&all, column, column.Generated)
+			addColumn(&all, column, column.Generated.Text)
 			continue
 		case graph.FindField(fields, column.Name) < 0:
 			addColumn(&given, column, diag.Plain("null"))

@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"fmt"
 
 	"xform/compiler/diag"
@@ -65,11 +66,15 @@ func Whole(job Job, flows []FlowRows, fieldsOf func(diag.Text) ([]graph.Field, e
 	w := &whole{Job: job, fieldsOf: fieldsOf}
 	var parts []diag.Text
 	for _, rows := range flows {
-		if rows.Flow.CDC == nil {
-			parts = append(parts, w.kept(w.shaped(rows.Query), job.Node.Config.Expectations))
+		job.Query = rows.Query
+		c, err := Changes{Job: job, Flow: rows.Flow, Version: rows.Version}.typed(fieldsOf)
+		if w.err != nil || err != nil {
+			return diag.Text{}, cmp.Or(w.err, err)
+		}
+		if w.Node = c.Node; rows.Flow.CDC == nil {
+			parts = append(parts, w.kept(w.shaped(rows.Query), c.Node.Config.Expectations))
 			continue
 		}
-		c := Changes{Job: job, Flow: rows.Flow, Version: rows.Version}
 		fields := w.fields(rows.Query)
 		if w.err == nil {
 			w.err = c.checkColumns(fields)

@@ -30,14 +30,14 @@ DUCKDB_NAMES = {"int": "INTEGER", "string": "VARCHAR", "binary": "BLOB", "timest
 
 
 def type_name(of: types.DataType) -> str:
-    """Spells a type as DuckDB does, without a decimal's size."""
+    """Spells a type as DuckDB does."""
     if isinstance(of, types.ArrayType):
         return type_name(of.elementType) + "[]"
     if isinstance(of, types.MapType):
         return f"MAP({type_name(of.keyType)}, {type_name(of.valueType)})"
     if isinstance(of, types.StructType):
         return "STRUCT(" + ", ".join(f"{f.name} {type_name(f.dataType)}" for f in of.fields) + ")"
-    name = re.split(r"[( ]", of.simpleString())[0]
+    name = of.simpleString().split()[0]
     return DUCKDB_NAMES.get(name, name.upper())
 
 
@@ -51,8 +51,10 @@ def show(value: object) -> str:
             return "'" + value.translate({10: r"\n", 13: r"\r", 9: r"\t", 0: r"\0"}) + "'"
         case bytes() | bytearray():
             return "x" + value.hex()
-        case float() | decimal.Decimal():
-            return f"{float(value) + 0:.12g}"
+        case float():
+            return f"{value + 0:.12g}"
+        case decimal.Decimal():
+            return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
         case datetime.timedelta():
