@@ -104,7 +104,7 @@ func (e *expr) matches(guard string) bool {
 			if e.constant && isPlainTime(e.value) {
 				return true
 			}
-		case choice == "column" && e.plain, choice == "computed" && e.computed, choice == "constant" && e.constant, choice == string(e.kind):
+		case choice == "column" && e.plain, choice == "computed" && e.computed, choice == "complex" && (e.aggregate || e.costly || e.volatile), choice == "constant" && e.constant, choice == string(e.kind):
 			return true
 		}
 	}

@@ -18,6 +18,9 @@ func (p *parser) arithmetic(c *call) *expr {
 	}
 	a, b := p.numberBeside(c.args[0], c.args[1]), p.numberBeside(c.args[1], c.args[0])
 	divides := c.name == "/" || c.name == "try_divide"
+	if p.ansi && slices.Contains([]string{"%", "mod", "pmod"}, c.name) && !b.matches("positive") && !b.matches("int|null") {
+		b = p.apply(c.at, "_divisor", a, b).withType(p.typeOf(b))
+	}
 	switch c.args = []*expr{a, b}; {
 	case a.kind != doubleKind && b.kind != doubleKind && (a.kind == decimalKind || b.kind == decimalKind):
 		return p.decimalArithmetic(c)
@@ -117,7 +120,7 @@ func (p *parser) decimalArithmetic(c *call) *expr {
 		}
 	case "+", "-":
 		t = fitted(max(wholeX, wholeY)+scale+1, scale)
-	case "%", "mod", "pmod":
+	case "%", "mod", "pmod", "try_mod":
 		t = fitted(min(wholeX, wholeY)+scale, scale)
 		// DuckDB would turn to doubles where the sizes differ by much.
 		both := decimalOf(min(max(wholeX, wholeY)+scale, maxPrecision), scale)
@@ -136,11 +139,10 @@ func (p *parser) decimalArithmetic(c *call) *expr {
 	return p.plainCast(p.fromLibrary(c), t)
 }
 
-// quotient divides a decimal of type x by one that is given as its digits and scale. It works out
-// one place more than the result has, and the cast rounds that away from zero.
+// quotient divides a decimal of type x by one that is given as its digits and scale. A half rounds away from zero.
 func (p *parser) quotient(at int, a *expr, x *dataType, divisor *expr, scale int, result *dataType) *expr {
-	dividend := p.shifted(p.unscaled(a, x), result.scale+1+scale-x.scale)
-	return p.scaled(p.apply(at, "_whole_quotient", dividend, divisor), result.scale+1, result)
+	dividend := p.shifted(p.unscaled(a, x), result.scale+scale-x.scale)
+	return p.scaled(p.apply(at, "_round_digits", dividend, divisor), result.scale, result)
 }
 
 // unscaled returns the digits of a decimal as a HUGEINT.
@@ -166,9 +168,6 @@ func (p *parser) scaled(digits *expr, scale int, t *dataType) *expr {
 	unit := "1"
 	if scale > 0 {
 		unit = "." + strings.Repeat("0", scale-1) + "1"
-	}
-	if scale > maxPrecision {
-		p.fail(digits.at, "a result with %d places is not supported", t.scale).WithHint("cast the operands to fewer")
 	}
 	return p.plainCast(p.apply(digits.at, "_scaled", digits, raw(unit)), t)
 }
@@ -200,13 +199,13 @@ func (p *parser) roundDecimal(c *call) *expr {
 		x := p.typeOf(c.args[0])
 		return p.plainCast(p.fromLibrary(c), decimalOf(x.precision-x.scale+min(x.scale, 1), 0))
 	}
-	if len(c.args) != 2 || !c.args[0].kind.numeric() || !c.args[1].constant {
+	if len(c.args) != 2 || !c.args[0].matches("int|double|decimal|string") || !c.args[1].constant {
 		return nil
 	}
 	e := c.args[0]
 	places, err := strconv.Atoi(c.args[1].value)
 	if directed && e.kind != decimalKind {
-		t := map[string]*dataType{"FLOAT": decimalOf(14, 7), "DOUBLE": decimalOf(30, 15)}[p.typeOf(e).label]
+		t := map[string]*dataType{"FLOAT": decimalOf(14, 7), "DOUBLE": decimalOf(30, 15), "STRING": decimalOf(maxPrecision, 18)}[p.typeOf(e).label]
 		if t == nil {
 			t = p.typeOf(e).asDecimal()
 		}

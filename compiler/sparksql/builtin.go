@@ -48,7 +48,7 @@ func builtIn(name string) translator {
 		return (*parser).plainLike
 	case "split":
 		return (*parser).plainSplit
-	case "rlike", "regexp_extract", "regexp_extract_all", "regexp_replace":
+	case "rlike", "regexp_extract", "regexp_extract_all", "regexp_replace", "regexp_instr":
 		return (*parser).checkPattern
 	case "_type":
 		return func(_ *parser, c *call) *expr { return raw(c.args[0].value) }
@@ -96,13 +96,13 @@ func (p *parser) structOf(at int, members []*expr) *expr {
 	var fields []*fragment
 	for i, member := range members {
 		name := member.aliasOr(member.field)
-		if name == "" {
+		if name == "" || member.alias == "" && member.isCast {
 			name = "col" + strconv.Itoa(i+1)
 		}
 		if member.kind == starKind {
 			fields = append(fields, cat("*COLUMNS(", member, ")"))
 		} else {
-			fields = append(fields, cat(quote(name), " := ", p.inExactType(member)))
+			fields = append(fields, cat(quote(name), " := ", member))
 		}
 	}
 	sql := cat("struct_pack(", fields, ")")
@@ -249,7 +249,9 @@ func (p *parser) formatString(c *call) *expr {
 			if _, digits, given := strings.Cut(rest[:end], "."); given {
 				decimals, _ = strconv.Atoi(digits)
 			}
-			pieces = append(pieces, p.apply(c.at, "_printf", text(rest[end:end+1]), text("%"+rest[:end+1]), args[0], integer(decimals)))
+			asText := "%" + strings.TrimLeft(strings.NewReplacer("+", "", ",", "").Replace(rest[:end]), "0")
+			width, _, _ := strings.Cut(asText, ".")
+			pieces = append(pieces, p.apply(c.at, "_printf", text(rest[end:end+1]), text("%"+rest[:end+1]), args[0], integer(decimals), text(asText+"s"), text(width+"s")))
 			args = args[1:]
 		}
 	}

@@ -7,7 +7,7 @@ func (p *parser) namedCast(at int, e *expr, target dataType, try bool) *expr {
 		keyword = "TRY_CAST("
 	}
 	cast := p.cast(at, e, target, try).labelled(keyword, e.label, " AS ", target.label, ")")
-	cast.field = e.field
+	cast.field, cast.isCast = e.field, true
 	return cast
 }
 
@@ -31,6 +31,9 @@ func (p *parser) cast(at int, e *expr, target dataType, try bool) *expr {
 		p.needsDuckDB(at, "a cast to a nested type")
 		return e
 	case target.kind == decimalKind && p.dialect == DuckDB:
+		if target.precision == target.scale && target.scale < maxPrecision && e.matches("string|double") {
+			e = p.cast(at, e, *decimalOf(target.precision+1, target.scale), try) // DuckDB needs room for the 1 of 1e-2
+		}
 		return p.apply(at, name, e, raw(target.sql), raw(keyword), integer(target.scale)).withType(&target)
 	case target.fields != nil:
 		e, name = p.castParts(at, e, target, try), "_cast"

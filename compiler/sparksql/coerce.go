@@ -249,11 +249,10 @@ func (p *parser) convertKey(c *call) *expr {
 	return nil
 }
 
-// convertDefault gives the value of lag or lead and its default one type.
+// convertDefault gives the default of lag or lead the type of the value.
 func (p *parser) convertDefault(c *call) *expr {
 	if len(c.args) == 3 {
-		both := p.inCommonType([]*expr{c.args[0], c.args[2]})
-		c.args = []*expr{both[0], c.args[1], both[1]}
+		c.args = []*expr{c.args[0], c.args[1], p.converted(c.args[2], p.typeOf(c.args[0]))}
 	}
 	return nil
 }

@@ -44,9 +44,11 @@ type expr struct {
 	field    string // the name that it gives a column or a field, if not its label
 	alias    string
 	plain    bool // a column, which the engine names as Spark does
+	isCast   bool // it keeps its column's name in a select list, and not in a struct
 	lambda   *lambda
-	members  []*expr // of (a, b)
-	fields   []*expr // of a struct that is written out
+	opposite *fragment // the SQL of NOT before it, if that is not plain
+	members  []*expr   // of (a, b)
+	fields   []*expr   // of a struct that is written out
 
 	typ       *dataType // nil until it is known
 	bare      *expr     // the column before its type became one of Spark's

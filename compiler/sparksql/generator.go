@@ -88,7 +88,7 @@ func (p *parser) generated(g generator, names []string) []*expr {
 	case "json_tuple":
 		prefix = "c"
 		for _, key := range g.args[1:] {
-			columns = append(columns, p.apply(g.at, "_json_text", input, text(jsonKey("$", p.constantOf(key, "a key of json_tuple")))))
+			columns = append(columns, p.apply(g.at, "_tuple_field", input, text(jsonKey("$", p.constantOf(key, "a key of json_tuple")))))
 		}
 	case "stack":
 		columns = mapped(p.stacked(g), unnest)

@@ -12,11 +12,13 @@ func (p *parser) hashed(c *call) *expr {
 	return p.apply(c.at, "_"+c.name+"_signed", state)
 }
 
+func hashState() *dataType { return &dataType{kind: intKind, sql: "UHUGEINT"} }
+
 // addToHash uses the steps of library/duckdb/hashes.txt whose names start with algorithm.
 func (p *parser) addToHash(algorithm string, seed, e *expr) *expr {
 	t := p.typeOf(e)
 	step := func(width string, value *expr) *expr {
-		return p.apply(e.at, "_or_seed", seed, p.function(e.at, simpleType("bigint"), func(seed *expr) *expr {
+		return p.apply(e.at, "_or_seed", seed, p.function(e.at, hashState(), func(seed *expr) *expr {
 			return p.apply(e.at, algorithm+width, seed, p.apply(e.at, "_hash_input", value, text(width)))
 		}))
 	}
@@ -29,7 +31,7 @@ func (p *parser) addToHash(algorithm string, seed, e *expr) *expr {
 		}
 		return seed
 	case t.kind == arrayKind:
-		fold := p.functionOf(e.at, []*dataType{simpleType("bigint"), t.part(0)}, func(both []*expr) *expr { return p.addToHash(algorithm, both[0], both[1]) })
+		fold := p.functionOf(e.at, []*dataType{hashState(), t.part(0)}, func(both []*expr) *expr { return p.addToHash(algorithm, both[0], both[1]) })
 		return p.apply(e.at, "_hash_elements", e, seed, fold)
 	case t.kind == stringKind, t.kind == binaryKind:
 		return step("_bytes", e)

@@ -115,47 +115,49 @@ func (p *parser) fromJSON(c *call) *expr {
 		return nil
 	}
 	schema := within(p, p.constantOf(c.args[1], "the schema of from_json"), c.args[1].at, p.schema)
-	e := p.fromJSONValue(c.at, p.apply(c.at, "_json_document", c.args[0], text(string(schema.kind))), schema)
+	form := string(schema.kind)
+	if schema.kind == arrayKind && schema.part(0).kind == structKind {
+		form = "structs" // one object will do for them
+	}
+	e := p.fromJSONValue(c.at, p.apply(c.at, "_json_document", c.args[0], text(form)), schema)
 	return p.apply(c.at, "_cast", e, raw(schema.sql), raw("CAST")).withType(&schema)
 }
 
 // fromJSONValue reads each part by Spark's rules, under which a value of another JSON type is NULL.
-func (p *parser) fromJSONValue(at int, document *expr, t dataType) *expr {
-	structure, _ := json.Marshal(jsonStructure(t))
-	return p.convertJSON(at, p.apply(at, "_json_transform", document, text(string(structure))), t)
-}
-
-// jsonStructure is the shape of t with JSON in place of each scalar.
-func jsonStructure(t dataType) any {
-	switch t.kind {
-	case arrayKind:
-		return []any{jsonStructure(t.fields[0].dataType)}
-	case mapKind:
-		return "MAP(VARCHAR, JSON)"
-	case structKind:
-		fields := map[string]any{}
-		for _, f := range t.fields {
-			fields[f.name] = jsonStructure(f.dataType)
-		}
-		return fields
+func (p *parser) fromJSONValue(at int, value *expr, t dataType) *expr {
+	// parts returns a nested value with JSON for each of its parts.
+	parts := func(of *expr, structure any, shape *dataType) *expr {
+		spelled, _ := json.Marshal(structure)
+		return p.apply(at, "_json_transform", of, text(string(spelled))).withType(shape)
 	}
-	return "JSON"
-}
-
-func (p *parser) convertJSON(at int, shaped *expr, t dataType) *expr {
+	part := simpleType("variant")
 	switch t.kind {
 	case arrayKind:
-		return p.each(at, shaped, func(element *expr) *expr { return p.convertJSON(at, element, t.fields[0].dataType) })
+		return p.allRead(parts(value, []string{"JSON"}, arrayType(part, DuckDB)), func(element *expr) *expr { return p.fromJSONValue(at, element, *t.part(0)) })
 	case mapKind:
-		values := p.each(at, p.apply(at, "map_values", shaped), func(value *expr) *expr { return p.fromJSONValue(at, value, t.fields[1].dataType) })
-		return p.apply(at, "map_from_arrays", p.apply(at, "map_keys", shaped), values)
+		shape := mapType(simpleType("string"), part)
+		return p.let(parts(p.apply(at, "_json_object", value), shape.sql, shape), func(entries *expr) *expr {
+			values := p.allRead(p.apply(at, "map_values", entries), func(value *expr) *expr { return p.fromJSONValue(at, value, *t.part(1)) })
+			return p.apply(at, "map_from_arrays", p.apply(at, "map_keys", entries), values)
+		})
 	case structKind:
-		fields := p.function(at, p.typeOf(shaped), func(object *expr) *expr {
+		structure := map[string]string{}
+		for _, f := range t.fields {
+			structure[f.name] = "JSON"
+		}
+		shape := structType(mapped(t.fields, func(f field) field { return field{f.name, *part} }), DuckDB)
+		return p.let(parts(p.apply(at, "_json_object", value), structure, shape), func(object *expr) *expr {
 			return p.apply(at, "_where_present", object, p.structOf(at, mapped(t.fields, func(f field) *expr {
-				return p.convertJSON(at, p.member(object, f.name), f.dataType).as(f.name)
+				return p.fromJSONValue(at, p.member(object, f.name), f.dataType).as(f.name)
 			})))
 		})
-		return p.apply(at, "_let", shaped, fields)
 	}
-	return p.apply(at, "_json_scalar", shaped, text(string(t.kind)), raw(t.sql))
+	return p.apply(at, "_json_scalar", value, text(string(t.kind)), raw(t.sql))
+}
+
+// allRead converts each value of an array, and gives NULL if one has another type.
+func (p *parser) allRead(values *expr, convert func(*expr) *expr) *expr {
+	return p.let(values, func(given *expr) *expr {
+		return p.apply(values.at, "_all_read", given, p.each(values.at, given, convert))
+	})
 }

@@ -58,11 +58,9 @@ func (p *parser) number(sign string) *expr {
 	case suffix == "" && strings.Contains(digits, "e"):
 		t, needsCast = simpleType("double"), true
 	case suffix == "bd" || suffix == "" && notInteger != nil:
-		needsCast = needsCast || !strings.Contains(digits, ".")
 		digits, t = p.exactDecimal(at, digits)
-		if e.sql = cat(digits); !strings.Contains(digits, ".") {
-			e.sql = cat(digits, ".")
-		}
+		// DuckDB counts the zero of 0.5 as a digit.
+		e.sql, needsCast = cat(digits), t.scale == 0 || t.scale == t.precision
 	case notInteger != nil || suffix != "" && name == "":
 		p.stop(at, "%s is not a number that its type holds", spelled)
 	case suffix == "":
@@ -75,14 +73,6 @@ func (p *parser) number(sign string) *expr {
 	}
 	e.at, e.sql = at, cat(e.enclosedIf(sign != "")).from(at)
 	return e.withType(t)
-}
-
-// inExactType casts a literal such as 0.5, whose zero DuckDB counts as a digit.
-func (p *parser) inExactType(e *expr) *expr {
-	if !e.constant || e.kind != decimalKind || e.typ == nil || e.typ.precision > e.typ.scale || p.dialect != DuckDB {
-		return e
-	}
-	return p.plainCast(e.ofKind(decimalKind), e.typ)
 }
 
 // exactDecimal returns a number without an exponent, and the smallest type that holds it.

@@ -36,6 +36,9 @@ func (p *parser) negation() *expr {
 }
 
 func not(at int, e *expr) *expr {
+	if e.opposite != nil {
+		return derive(at, boolKind, e.opposite, cat("(NOT ", e.label, ")"), e)
+	}
 	return derive(at, boolKind, cat("(NOT ", e, ")"), cat("(NOT ", e.label, ")"), e)
 }
 
@@ -141,7 +144,11 @@ func (p *parser) inQuery(at int, left *expr) *expr {
 		}
 		query = p.inTypes(at, query, types)
 	}
-	return p.nestedQuery(at, boolKind, cat("(", values, ") IN (", query.sql, ")"), cat("(", left.label, " IN (listquery()))"), left)
+	e := p.nestedQuery(at, boolKind, cat("(", values, ") IN (", query.sql, ")"), cat("(", left.label, " IN (listquery()))"), left)
+	if p.scope.selecting { // there Spark gives false for NULL, with NOT or without
+		e.sql, e.opposite = cat("coalesce(", e, ", FALSE)"), cat("coalesce(NOT ", e, ", FALSE)")
+	}
+	return e
 }
 
 func (p *parser) like(at int, keyword string, left *expr) *expr {

@@ -78,6 +78,7 @@ func (p *parser) reference(at int, parts []string) *expr {
 	case 1:
 		p.scope.metadata = append(p.scope.metadata, parts[0])
 	}
+	p.outline.needsTypes = p.outline.needsTypes || len(parts) > 1 // it may name the fields of an array's structs
 	if p.typing != nil {
 		if e, rest := p.lookUp(at, parts); e != nil && (!strings.EqualFold(parts[0], "window") || !p.outline.hasTimeWindow) {
 			return p.members(e, rest)
@@ -227,4 +228,15 @@ func (l *lambda) with(at int, body *expr, label *fragment) *expr {
 // each converts every element of an array.
 func (p *parser) each(at int, array *expr, convert func(element *expr) *expr) *expr {
 	return p.apply(at, "transform", array, p.function(at, p.typeOf(array).part(0), convert))
+}
+
+// let gives body a name for a value, which is computed once.
+func (p *parser) let(value *expr, body func(named *expr) *expr) *expr {
+	var result *expr
+	e := p.apply(value.at, "_let", value, p.function(value.at, p.typeOf(value), func(named *expr) *expr {
+		result = body(named)
+		return result
+	}))
+	e.kind, e.typ = result.kind, result.typ
+	return e
 }

@@ -71,7 +71,7 @@ func (p *parser) withFields(e *expr, compute func(fields []*expr) *expr) *expr {
 	if e.plain {
 		return body(e)
 	}
-	return p.settled(p.apply(e.at, "_let", e, p.function(e.at, t, body)))
+	return p.let(e, body)
 }
 
 // fieldAt returns a field of a struct by its position from 0.
@@ -98,7 +98,7 @@ func (p *parser) jsonText(e *expr) *expr {
 		return p.enclosed("[", p.each(e.at, e, orNull), ",", "]")
 	case mapKind:
 		return p.enclosed("{", p.eachEntry(e, func(key, value *expr) *expr {
-			return p.apply(e.at, "concat", p.jsonText(p.apply(e.at, "_json_key", key)), text(":"), orNull(value))
+			return p.apply(e.at, "concat", p.jsonText(p.apply(e.at, "_internal_text", key)), text(":"), orNull(value))
 		}), ",", "}")
 	case structKind:
 		return p.withFields(e, func(fields []*expr) *expr {

@@ -184,7 +184,7 @@ func (p *parser) values() (table rows, names []string) {
 		for i, name := range names {
 			cells := p.inCommonType(mapped(all, func(row []*expr) *expr { return row[i] }))
 			for j, cell := range cells {
-				all[j][i] = p.inExactType(cell)
+				all[j][i] = cell
 			}
 			typical := max(0, slices.IndexFunc(cells, func(e *expr) bool { return e.kind != nullKind }))
 			table.columns = append(table.columns, column{name: name, value: cells[typical]})

@@ -142,7 +142,7 @@ func (p *parser) plainLike(c *call) *expr {
 // plainSplit splits without a regular expression where the pattern is only text.
 func (p *parser) plainSplit(c *call) *expr {
 	if len(c.args) < 2 || !c.args[1].constant {
-		return nil
+		return p.checkPattern(c)
 	}
 	if matchesNothing(c.args[1].value) && c.args[1].value != "" {
 		p.fail(c.args[1].at, "a pattern that can match no text is not supported in split").WithHint(`to split at a bar, write '\\|'`)
@@ -150,7 +150,7 @@ func (p *parser) plainSplit(c *call) *expr {
 	if tree, err := syntax.Parse(c.args[1].value, syntax.Perl); err == nil && tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 && len(c.args) == 2 {
 		return p.apply(c.at, "_plain_split", c.args[0], text(string(tree.Rune)))
 	}
-	return nil
+	return p.checkPattern(c)
 }
 
 // matchesNothing reports whether a pattern can match the empty text after other text. Java counts
@@ -161,15 +161,19 @@ func matchesNothing(pattern string) bool {
 	return matches && strings.ContainsAny(pattern, "*?|{")
 }
 
-// checkPattern deals with the differences from Java that depend on what a constant pattern is for.
+// checkPattern deals with the differences from Java that depend on what a pattern is for.
 func (p *parser) checkPattern(c *call) *expr {
-	if len(c.args) < 2 || !c.args[1].constant || p.dialect == Trino {
+	if len(c.args) < 2 || p.dialect == Trino {
 		return nil
 	}
 	pattern, last := c.args[1], c.args[len(c.args)-1]
 	translated, _ := javaPattern(pattern.value)
 	tree, err := syntax.Parse(translated, syntax.Perl)
-	if err != nil || len(c.args) != 3 && c.name != "rlike" {
+	if !pattern.constant {
+		c.args = slices.Concat([]*expr{p.apply(c.at, "_before_pattern", c.args[:2]...)}, c.args[1:])
+		return nil
+	}
+	if err != nil || len(c.args) != 3 && strings.HasPrefix(c.name, "regexp_") && c.name != "regexp_instr" {
 		return nil
 	}
 	group, _ := strconv.Atoi(last.value)
@@ -179,12 +183,49 @@ func (p *parser) checkPattern(c *call) *expr {
 	case c.name == "regexp_extract_all" && matchesNothing(pattern.value),
 		c.name == "regexp_replace" && matchesNothing(pattern.value) && strings.Trim(last.value, "$123456789") != "":
 		p.fail(pattern.at, "a pattern that can match no text is not supported here").WithHint("write + for *")
-	case (c.name == "rlike" || c.name == "regexp_extract" && group > 0) && strings.HasSuffix(pattern.value, "$") &&
-		!strings.HasSuffix(pattern.value, `\$`):
-		// Java's $ also matches before a last line end.
-		c.args = []*expr{c.args[0], text(strings.TrimSuffix(pattern.value, "$") + `\r?\n?$`), last}[:len(c.args)]
+	default:
+		p.matchBeforeLineEnd(c, tree)
 	}
 	return nil
+}
+
+// lineEnd is what Java's $ also matches before, at the end of a text.
+const lineEnd = `\r\n|[\n\r\x{85}\x{2028}\x{2029}]`
+
+// matchBeforeLineEnd gives $ its meaning in Java. RE2 cannot look ahead, so the match takes the line
+// end in. Where that would show in the result, a text that has one is an error.
+func (p *parser) matchBeforeLineEnd(c *call, tree *syntax.Regexp) {
+	pattern, last := c.args[1].value, c.args[len(c.args)-1]
+	ends, lines := count(tree, syntax.OpEndText)-strings.Count(pattern, `\z`), count(tree, syntax.OpEndLine)
+	if ends+lines <= 0 {
+		return
+	}
+	c.args = slices.Clone(c.args)
+	before, trailing := strings.CutSuffix(pattern, "$")
+	trailing = trailing && ends == 1 && lines == 0 && !strings.HasSuffix(before, `\`)
+	extended := text(before + "(" + lineEnd + ")?$")
+	switch empty, _ := regexp.MatchString(tree.String(), ""); {
+	case lines > 0:
+		c.args[0] = p.apply(c.at, "_without_line_end", c.args[0], text(`[\r\x{85}\x{2028}\x{2029}]`))
+	case trailing && (c.name == "rlike" || c.name == "regexp_instr" || c.name == "regexp_extract" && last.constant && last.value != "0"):
+		c.args[1] = extended
+	case trailing && c.name == "regexp_extract" && last.value == "0" && !strings.Contains(pattern, "|"):
+		c.args[1], c.args[2] = text("("+before+")(?:"+lineEnd+")?$"), integer(1)
+	case trailing && c.name == "regexp_replace" && last.constant && tree.MaxCap() < 9 && (!empty || last.value == ""):
+		c.args[1], c.args[2] = extended, text(last.value+"$"+strconv.Itoa(tree.MaxCap()+1))
+	default:
+		c.args[0] = p.apply(c.at, "_without_line_end", c.args[0], text("(?:"+lineEnd+")$"))
+	}
+}
+
+func count(tree *syntax.Regexp, op syntax.Op) (n int) {
+	for _, sub := range tree.Sub {
+		n += count(sub, op)
+	}
+	if tree.Op == op {
+		n++
+	}
+	return n
 }
 
 // neverBacktracks reports whether what follows a repeated atom must start with a character that

@@ -23,6 +23,7 @@ type scope struct {
 
 	combined          bool  // after the first part of a set operation
 	sorting           bool  // inside an expression of ORDER BY, and outside aggregates
+	selecting         bool  // inside the select list
 	having            bool  // inside HAVING, and outside aggregates
 	filter            *expr // for each aggregate, inside PIVOT
 	sortsByExpression bool
@@ -51,9 +52,11 @@ func (p *parser) selection() rows {
 		head = cat("SELECT DISTINCT ")
 		fallthrough
 	default:
+		p.scope.selecting = true
 		for more := true; more; more = p.accept(",") {
 			p.scope.items = append(p.scope.items, p.selectItem()...)
 		}
+		p.scope.selecting = false
 	}
 	if afterFrom > 0 {
 		p.next = afterFrom
@@ -136,7 +139,7 @@ func (p *parser) column(e *expr) *fragment {
 	if e = e.stored(); e.alias == "" && (e.kind == starKind || e.plain && !e.renamed) {
 		return e.sql
 	}
-	return cat(p.inExactType(e), " AS ", quote(e.aliasOr(e.defaultName())))
+	return cat(e, " AS ", quote(e.aliasOr(e.defaultName())))
 }
 
 func dotted(parts []string) string { return strings.Join(mapped(parts, sqlscan.QuoteName), ".") }

@@ -59,6 +59,10 @@ func (p *parser) expandStar(at int, s *star) (values []*expr, differs bool) {
 		return values, whole.kind == structKind
 	}
 	columns := listed(p.scope.columns, table)
+	if table != "" { // its columns of USING come first
+		plain := slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.qualified })
+		columns = append(slices.DeleteFunc(columns, func(c column) bool { return !c.qualified }), plain...)
+	}
 	for _, name := range s.except {
 		owner := strings.Join(p.scope.withoutSchema(name[:len(name)-1], name[:len(name)-1]), ".")
 		if p.scope.find(owner, name[len(name)-1]) < 0 && p.scope.spelledOut {

@@ -144,11 +144,16 @@ func (e *expr) withType(t *dataType) *expr {
 
 // lambdaTypes returns the types of the parameters of the next argument of a call, if it is a lambda.
 func (p *parser) lambdaTypes(c *call) []*dataType {
-	if p.typing == nil || len(c.args) == 0 || strings.HasPrefix(c.name, "_") {
+	if p.typing == nil || len(c.args) == 0 {
 		return nil
+	}
+	if c.name == "_fold" || c.name == "_lanes" {
+		return []*dataType{hashState(), hashState()}
 	}
 	first, last := p.typeOf(c.args[0]), p.typeOf(c.args[len(c.args)-1])
 	switch c.name {
+	case "_let":
+		return []*dataType{first}
 	case "aggregate", "reduce":
 		return []*dataType{p.typeOf(c.args[min(1, len(c.args)-1)]), first.part(0)}
 	case "zip_with", "array_sort":
@@ -162,7 +167,7 @@ func (p *parser) lambdaTypes(c *call) []*dataType {
 // typedTranslator returns the translator of a call whose meaning depends on exact types, or nil.
 func typedTranslator(name string) translator {
 	switch name {
-	case "+", "-", "*", "/", "%", "mod", "div", "pmod", "try_divide", "&", "|", "^":
+	case "+", "-", "*", "/", "%", "mod", "div", "pmod", "try_divide", "try_mod", "&", "|", "^":
 		return (*parser).arithmetic
 	case "sum", "try_sum", "avg", "mean", "try_avg":
 		return (*parser).decimalAggregate
