@@ -52,7 +52,9 @@ func Unit(ctx context.Context, scope *graph.Scope, mock func(name string, query 
 			WithHint("add it to the test's inputs; an empty list of rows will do")
 	}
 	if model.Config.Materialized != graph.Streaming { // whose query has left those rows out
-		actual = graph.KeepExpected(model, actual)
+		if actual, err = graph.KeepExpected(model, actual, scope.Describer(ctx)); err != nil {
+			return err
+		}
 	}
 	result.SQL = actual.Body
 	return compare(ctx, scope.Session, sqlscan.TrimSemicolons(actual), result)

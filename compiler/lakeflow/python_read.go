@@ -138,6 +138,9 @@ func (r *pythonReader) translate(ctx context.Context, q pythonSQL) (string, erro
 		}
 		return sql, first
 	}, func(query diag.Text) ([]graph.Field, error) { return r.fields(ctx, query) })
+	if all := diag.List(nil); errors.As(err, &all) {
+		err = all[0] // an exception has one place
+	}
 	return sql.Body, cmp.Or(first, err)
 }
 

@@ -167,7 +167,16 @@ func (p *parser) relationClauses() {
 	case p.sees("tablesample"):
 		p.stop(p.offset(), "TABLESAMPLE is not supported; filter on rand(), or use LIMIT")
 	case p.sees("watermark") && p.seesClause():
-		p.stop(p.offset(), "WATERMARK is not supported; aggregate in a materialized view")
+		// It has no effect: a flow that aggregates is recomputed, and takes late rows in.
+		p.next++
+		types := p.typing
+		p.typing = nil // its relation's columns are not in scope yet
+		defer func() { p.typing = types }()
+		if p.value(); p.accept("as") {
+			p.stop(p.offset(), "WATERMARK cannot name a new column; select it in a view first")
+		}
+		p.expect("delay", "of")
+		p.value()
 	}
 }
 

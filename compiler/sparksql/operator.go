@@ -333,5 +333,10 @@ func (p *parser) member(e *expr, name string) *expr {
 	if i := slices.IndexFunc(t.fields, func(f field) bool { return strings.EqualFold(f.name, name) }); i >= 0 {
 		return p.variable(member, t.part(i))
 	}
+	if t.kind != mapKind && t.kind != variantKind && t.kind != unknownKind && t.kind != nullKind {
+		p.fail(e.at, "%s has no field %s; its type is %s", e.label, name, t.label).
+			WithSuggestion(name, mapped(t.fields, func(f field) string { return f.name }))
+		return null()
+	}
 	return p.settled(member)
 }

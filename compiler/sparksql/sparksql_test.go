@@ -55,12 +55,13 @@ func TestReads(t *testing.T) {
 func TestDatabricksSpellings(t *testing.T) {
 	db := openDuckDB(t)
 	for sql, want := range map[string]string{
-		"select *, _metadata.file_path p from read_files('/d')":           "id,doc,p",
-		"select f.*, input_file_name() from read_files('/d') f":           "id,doc,input_file_name()",
-		"select * except (doc), _metadata from csv.`/d`":                  "id,_metadata",
-		"select live.t.id, s.t.*, t.id x from live.t, s.t u where false":  "error",
-		"select c.s.t.id, s.t.* from c.s.t":                               "id,id,doc,_metadata",
-		"select doc:a.B[1], doc:['a'].b[0]::int x, doc:A:b y from live.t": "B,x,y",
+		"select *, _metadata.file_path p from read_files('/d')":                   "id,doc,p",
+		"select f.*, input_file_name() from read_files('/d') f":                   "id,doc,input_file_name()",
+		"select id from stream(t) watermark date(doc) delay of interval 1 hour a": "id",
+		"select * except (doc), _metadata from csv.`/d`":                          "id,_metadata",
+		"select live.t.id, s.t.*, t.id x from live.t, s.t u where false":          "error",
+		"select c.s.t.id, s.t.* from c.s.t":                                       "id,id,doc,_metadata",
+		"select doc:a.B[1], doc:['a'].b[0]::int x, doc:A:b y from live.t":         "B,x,y",
 	} {
 		query, err := ParseQuery(diag.Plain(sql), DuckDB)
 		if err != nil {

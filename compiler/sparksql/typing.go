@@ -109,7 +109,7 @@ func (p *parser) ofType(e *expr, t *dataType) *expr {
 		return &known
 	}
 	converted := known
-	converted.sql = p.apply(e.at, "_native", &known, raw(t.sql), raw(t.native.sql)).sql
+	converted.sql = p.apply(e.at, "_native", &known, boolean(strings.Contains(t.sql, "ZONE") || strings.Contains(t.sql, "TZ")), raw(t.native.sql)).sql
 	converted.typ, converted.bare = t.native, &known
 	return &converted
 }
