@@ -136,6 +136,11 @@ def _arrays_zip(*columns: Any) -> Column:
     return Column(exp.ArraysZip(expressions=[expression.copy() for expression in expressions(columns)]))
 
 
+def _array_position(column: Any, value: Any) -> Column:
+    sought = value if isinstance(value, Column) else functions.lit(value)
+    return Column(call("array_position", col(column).column_expression, sought.column_expression))
+
+
 def _from_json(column: Any, schema: Any, options: dict[str, str] | None = None) -> Column:
     return functions.from_json(column, datatypes.ddl(schema) if isinstance(schema, DataType) else schema, options)
 
@@ -225,4 +230,5 @@ def start() -> tuple[Builder, dict[str, Callable[..., Any]]]:
     members = {name: member for name, member in vars(functions).items() if hasattr(member, "unsupported_engines") and name[0] != "_"}
     corrected: dict[str, Any] = {"col": col, "column": col, "lit": functions.lit, "expr": expr, "broadcast": lambda frame: frame}
     corrected.update(struct=_struct, arrays_zip=_arrays_zip, from_json=_from_json, window=_window, input_file_name=_input_file_name)
+    corrected.update(array_position=_array_position)
     return builder, members | corrected

@@ -353,3 +353,9 @@ def above_median(o, c):
 def conformed(o, c):
     wanted = StructType().add("STATUS", StringType()).add("id", LongType()).add("absent", DateType())
     return o.withMetadata("id", {"comment": "the key"}).to(wanted)
+
+
+@case
+def positions(o, c):
+    arrays = spark.createDataFrame([([3, 1],), ([],), (None,)], "numbers array<int>")
+    return arrays.select(array_position("numbers", 1).alias("place"))
