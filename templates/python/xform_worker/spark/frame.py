@@ -46,7 +46,9 @@ class DataFrame:
 
     def _then(self, step: Callable[..., Relation], *arguments: Any, other: DataFrame | None = None, passes_rows: bool = False) -> DataFrame:
         inputs = [self._plan] if other is None else [self._plan, other._plan]
-        plan = Plan(lambda *relations: step(*relations, *arguments), inputs, caller(), any(each.streams for each in inputs), (), arguments, passes_rows)
+        plan = Plan(
+            lambda *relations: step(*relations, *arguments), inputs, caller(), any(each.streams for each in inputs), (), arguments, passes_rows
+        )
         return DataFrame(self.sparkSession, plan)
 
     def _evaluated(self) -> tuple[Evaluation, Relation]:

@@ -11,7 +11,7 @@ from sqlframe.base import functions
 from sqlframe.base.types import StructType
 
 from xform_worker.channel import Channel
-from xform_worker.failure import Place, Halt, UserError, caller
+from xform_worker.failure import Halt, Place, UserError, caller
 from xform_worker.spark import datatypes
 from xform_worker.spark.columns import Builder, plain_sql, unsupported
 from xform_worker.spark.frame import DataFrame
