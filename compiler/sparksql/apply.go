@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// maxRepeated is the size of SQL above which an argument is named, not written twice.
-const maxRepeated = 1000
+// maxRepeated is how much SQL the repeats of an argument may add before it is given a name.
+const maxRepeated = 600
 
 // apply translates a call that has only arguments.
 func (p *parser) apply(at int, name string, args ...*expr) *expr {
@@ -18,7 +18,9 @@ func (p *parser) apply(at int, name string, args ...*expr) *expr {
 func (p *parser) invoke(c *call) *expr {
 	if p.typing == nil {
 		p.noteOperands(c.args...)
-	} else if translate := typedTranslator(c.name); translate != nil && !slices.ContainsFunc(c.args, (*expr).isNoValue) {
+	}
+	c.args = mapped(c.args, p.settled)
+	if translate := typedTranslator(c.name); translate != nil && p.typing != nil && !slices.ContainsFunc(c.args, (*expr).isNoValue) {
 		if e := translate(p, c); e != nil {
 			return e
 		}
@@ -104,7 +106,7 @@ func (e *expr) matches(guard string) bool {
 			if e.constant && isPlainTime(e.value) {
 				return true
 			}
-		case choice == "column" && e.plain, choice == "computed" && e.computed, choice == "complex" && (e.aggregate || e.costly || e.volatile), choice == "constant" && e.constant, choice == string(e.kind):
+		case choice == "constant" && e.constant, choice == string(e.kind):
 			return true
 		}
 	}
@@ -147,7 +149,6 @@ func (p *parser) expand(given *call, d definition) *expr {
 		e.aggregate = e.aggregate || d.isAggregate() && c.window == nil
 		e.volatile = e.volatile || strings.Contains(d.body, "random()") || strings.Contains(d.body, "uuid()")
 	}
-	e.computed = slices.Contains([]string{"_number", "_operand", "sum", "avg", "mean", "try_avg"}, c.name)
 	if names != nil {
 		e.sql = cat("invoke(lambda ", names, ": ", e, ", ", values, ")").from(c.at)
 	}
@@ -168,16 +169,20 @@ func (p *parser) checkClauses(c *call, d definition) {
 }
 
 // nameRepeated replaces the arguments with a lambda's parameters if the body would repeat one
-// that is large, or that changes each time it is evaluated.
+// that is large, or that changes each time it is evaluated, or would try one.
 func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment) {
 	needed := false
 	for i, arg := range c.args {
 		if arg.isNoValue() || d.isAggregate() || d.variadic {
 			return nil, nil
 		}
-		if strings.Count(d.body, "$"+strconv.Itoa(i+1)) > 1 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || arg.sql.size > maxRepeated)) {
+		repeats := strings.Count(d.body, "$"+strconv.Itoa(i+1)) - 1
+		if repeats > 0 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || repeats*arg.sql.size > maxRepeated)) {
 			needed = true
 		}
+		// TRY must not hide the errors of an argument, and takes no aggregate.
+		tries := (strings.Contains(d.body, "_try(") || strings.Contains(d.body, "_unless_invalid(")) && c.name[0] != '_'
+		needed = needed || tries && p.typing != nil && !arg.constant && !arg.plain
 	}
 	if !needed {
 		return nil, nil

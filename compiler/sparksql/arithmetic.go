@@ -38,9 +38,6 @@ func (p *parser) arithmetic(c *call) *expr {
 	if t.kind == doubleKind || t.label == "INT" {
 		c.args = []*expr{p.widened(a, t), p.widened(b, t)}
 	}
-	if t.kind == doubleKind && strings.Contains("+ - *", c.name) {
-		c.name = "_" + c.name
-	}
 	return p.fromLibrary(c).withType(t)
 }
 
@@ -112,7 +109,7 @@ func (p *parser) decimalArithmetic(c *call) *expr {
 		return p.quotient(c.at, a, x, p.unscaled(b, y), y.scale, t)
 	case "*":
 		t = fitted(x.precision+y.precision+1, x.scale+y.scale)
-		if dropped := x.scale + y.scale - t.scale; dropped > 1 && x.scale+y.scale > narrowPrecision {
+		if dropped := x.scale + y.scale - t.scale; dropped > 1 {
 			// The exact product would leave too few whole digits.
 			dropped = min(dropped-1, narrowPrecision+1)
 			product := p.apply(c.at, "_shifted_product", p.unscaled(a, x), p.unscaled(b, y), powerOfTen(dropped))

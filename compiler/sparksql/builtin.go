@@ -132,17 +132,12 @@ func (p *parser) unified(values []*expr) []*expr {
 	if p.noteOperands(values...); p.typing != nil && !slices.ContainsFunc(values, (*expr).isNoValue) {
 		return p.inCommonType(values)
 	}
-	if p.ansi {
+	if p.ansi || !slices.ContainsFunc(values, func(e *expr) bool { return e.kind == stringKind }) {
 		return values
 	}
-	hasText := slices.ContainsFunc(values, func(e *expr) bool { return e.kind == stringKind })
-	column := slices.IndexFunc(values, func(e *expr) bool { return e.plain })
 	return mapped(values, func(e *expr) *expr {
-		switch {
-		case hasText && e.matches("unknown|int|double|decimal|date|timestamp"):
+		if e.matches("unknown|int|double|decimal|date|timestamp") {
 			return p.apply(e.at, "_string", e)
-		case column >= 0 && len(values) == 2 && e.kind == intKind && e.value == "0" && p.dialect == DuckDB:
-			return p.apply(e.at, "_like", e, values[column]) // the column may be text
 		}
 		return e
 	})

@@ -187,7 +187,7 @@ func (p *parser) inTypes(at int, query rows, types []*dataType) rows {
 		if i >= len(types) || types[i] == nil || p.typeOf(c.value).sql == types[i].sql {
 			value = value.stored()
 		} else {
-			value, changed = p.converted(value, types[i]), changed || c.value.kind != nullKind
+			value, changed = p.converted(value, types[i]).labelled(c.name), changed || c.value.kind != nullKind
 		}
 		values = append(values, value.as(c.name))
 	}
@@ -253,6 +253,13 @@ func (p *parser) convertKey(c *call) *expr {
 func (p *parser) convertDefault(c *call) *expr {
 	if len(c.args) == 3 {
 		c.args = []*expr{c.args[0], c.args[1], p.converted(c.args[2], p.typeOf(c.args[0]))}
+	}
+	return nil
+}
+
+func (p *parser) unifyBounds(c *call) *expr {
+	if !slices.ContainsFunc(c.args, func(e *expr) bool { return e.kind != intKind }) {
+		c.args = p.inCommonType(c.args)
 	}
 	return nil
 }

@@ -56,7 +56,6 @@ type expr struct {
 	expansion []*expr   // of a star
 
 	volatile  bool // evaluating it twice gives two values
-	computed  bool // a result of arithmetic, so not text
 	costly    bool // it holds a subquery
 	aggregate bool
 }

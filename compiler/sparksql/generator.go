@@ -78,12 +78,9 @@ func (p *parser) generated(g generator, names []string) []*expr {
 		}
 		return p.variable(p.apply(g.at, "_unnest", array), p.typeOf(array).part(0))
 	}
+	p.noteOperands(g.args...)
 	var columns []*expr
 	prefix := "col"
-	if strings.HasSuffix(g.name, "explode") && names == nil && g.args[0].kind == unknownKind {
-		// Its type decides how many columns there are.
-		g.name, g.args = "inline", []*expr{p.apply(g.at, "_exploded", g.args[0], boolean(g.name == "posexplode"))}
-	}
 	switch input := g.args[0]; g.name {
 	case "json_tuple":
 		prefix = "c"
@@ -97,7 +94,7 @@ func (p *parser) generated(g generator, names []string) []*expr {
 			names = mapped(p.typeOf(input).part(0).fields, func(f field) string { return f.name })
 		}
 		if names == nil {
-			fields := p.apply(g.at, "_unnest_fields", p.apply(g.at, "_inlined", input, boolean(g.outer)))
+			fields := p.apply(g.at, "_unnest_fields", input)
 			fields.kind = starKind
 			return []*expr{fields}
 		}

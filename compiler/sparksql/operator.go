@@ -2,7 +2,6 @@ package sparksql
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -117,11 +116,6 @@ func (p *parser) in(at int, left *expr) *expr {
 	all := append([]*expr{left}, choices...)
 	if p.noteOperands(left); p.typing != nil {
 		all = p.candidates(all)
-	} else if !p.ansi && left.matches("string|column") && commonKind(choices) == intKind && p.dialect == DuckDB {
-		// Without ANSI mode, text is looked for among the numbers as text.
-		for i, choice := range choices {
-			all[i+1] = p.apply(at, "_like", choice, left)
-		}
 	} else {
 		all = p.comparable(all...)
 	}
@@ -192,29 +186,14 @@ func (p *parser) comparable(operands ...*expr) []*expr {
 	target := commonKind(typed)
 	column := slices.IndexFunc(operands, func(e *expr) bool { return e.kind == unknownKind && !e.costly })
 	return mapped(operands, func(e *expr) *expr {
-		if e.kind == stringKind && column >= 0 && len(typed) == 0 {
+		if e.kind == stringKind && column >= 0 && len(typed) == 0 && p.dialect == Trino {
 			return p.apply(e.at, "_text_beside", e, operands[column])
 		}
 		if !e.matches("unknown|string|double") {
 			return e.positional()
 		}
-		if target == intKind && p.dialect == DuckDB {
-			return p.apply(e.at, "_beside_integer", e, raw(p.comparedInteger(typed)))
-		}
 		return p.apply(e.at, "_compared_with", e, text(string(target)))
 	})
-}
-
-// comparedInteger returns the type that text takes beside integers.
-func (p *parser) comparedInteger(integers []*expr) string {
-	wide := func(e *expr) bool {
-		_, err := strconv.ParseInt(e.value, 10, 32)
-		return e.kind == intKind && (err != nil || strings.Contains(e.sql.String(), "BIGINT"))
-	}
-	if p.ansi || slices.ContainsFunc(integers, wide) {
-		return "BIGINT"
-	}
-	return "INTEGER"
 }
 
 func (p *parser) comparison() *expr { return p.operators(0) }
@@ -272,9 +251,7 @@ func (p *parser) binary(at int, operator string, left, right *expr) *expr {
 		}
 		return derive(at, boolKind, cat("(", both[0], " ", operator, " ", both[1], ")"), label, both...)
 	}
-	e := p.settled(p.apply(at, operator, left, right)).labelled(label)
-	e.computed = !left.matches("days|months|interval") && !right.matches("days|months|interval")
-	return e
+	return p.settled(p.apply(at, operator, left, right)).labelled(label)
 }
 
 func (p *parser) unary() *expr {

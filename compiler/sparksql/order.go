@@ -108,16 +108,16 @@ func (p *parser) resultSortKey(results []column) *fragment {
 // resultKey returns the key for a column of the result, which is otherwise written as given.
 func (p *parser) resultKey(c column, written string) *fragment {
 	switch {
-	case !p.needsKey(c.value):
+	case !p.needsKey(c.value) && (c.value.kind != stringKind || p.typeOf(c.value).native == nil): // an ENUM sorts as text
 		return cat(written)
 	case p.scope.combined:
 		p.scope.sortsByExpression = true
 		return p.orderKey(p.read(c.value.at, c, c.name)).sql
 	}
-	return p.orderKey(c.value).sql
+	return p.orderKey(p.ofType(c.value, p.typeOf(c.value))).sql
 }
 
-func (p *parser) sortKey() *fragment { return cat(p.orderKey(p.value().stored()), p.direction()) }
+func (p *parser) sortKey() *fragment { return cat(p.orderKey(p.value()), p.direction()) }
 
 // direction reads the order of a key. In Spark, NULL is the smallest value.
 func (p *parser) direction() string {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // regexArgument translates a constant pattern from Java's syntax to RE2's. A computed one goes to
@@ -82,6 +83,9 @@ func javaPattern(pattern string) (translated, refused string) {
 			} else if rest[1] >= 0x80 {
 				replacement = rest[1:2]
 			}
+		case piece[0] >= utf8.RuneSelf && !inClass && strings.Contains(pattern, "(?i"): // Java folds only ASCII
+			_, size := utf8.DecodeRuneInString(rest)
+			piece, replacement = rest[:size], "(?-i:"+rest[:size]+")"
 		case inClass && (piece == "[" || strings.HasPrefix(rest, "&&")):
 			return "", "a class inside a class"
 		case piece == "[":

@@ -48,7 +48,7 @@ func TestTrinoResultsAreSparks(t *testing.T) {
 					t.Logf("%s: %s: %v", c.place, query, err)
 				}
 			}
-			if agreed < len(cases)/4 {
+			if agreed < len(slices.DeleteFunc(slices.Clone(cases), func(c recorded) bool { return c.duckDBOnly }))/4 {
 				t.Errorf("only %d of %d cases run", agreed, len(cases))
 			}
 			t.Logf("%d of %d cases agree", agreed, len(cases))

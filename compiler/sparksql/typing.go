@@ -189,6 +189,8 @@ func typedTranslator(name string) translator {
 		return (*parser).unifyCollections
 	case "_subscript", "element_at", "try_element_at", "map_contains_key":
 		return (*parser).convertKey
+	case "sequence":
+		return (*parser).unifyBounds
 	case "lag", "lead":
 		return (*parser).convertDefault
 	}

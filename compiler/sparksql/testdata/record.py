@@ -69,7 +69,7 @@ def show(value: object) -> str:
 
 
 def result(spark: SparkSession, case: str) -> str:
-    sql = re.sub("^(refused|values|duckdb): |[«»]", "", case)
+    sql = re.sub("^((refused|values|duckdb): )+|[«»]", "", case)
     named = QUERY.match(sql)
     try:
         frame = spark.sql(sql if named else f"select {sql} as v")
