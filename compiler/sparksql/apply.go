@@ -146,6 +146,9 @@ func (p *parser) expand(given *call, d definition) *expr {
 		e.constant, e.value, e.typ = body.constant, body.value, body.typ
 	} else {
 		e = derive(c.at, d.resultKind(c.args), p.fill(&c, d.body), cat(c.name), operands...)
+		if e.typ = d.integerType(); c.name == "_let" {
+			e.kind, e.typ = c.args[1].lambda.body.kind, c.args[1].lambda.body.typ
+		}
 		e.aggregate = e.aggregate || d.isAggregate() && c.window == nil
 		e.volatile = e.volatile || strings.Contains(d.body, "random()") || strings.Contains(d.body, "uuid()")
 	}

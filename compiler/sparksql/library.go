@@ -90,6 +90,17 @@ func (l library) define(line string) {
 	}
 }
 
+// integerType returns the type of an integer result if the body shows it, which spares a question.
+func (d definition) integerType() *dataType {
+	switch cast := strings.HasPrefix(d.body, "CAST("); {
+	case cast && strings.HasSuffix(d.body, " AS INTEGER)"):
+		return simpleType("int")
+	case cast && strings.HasSuffix(d.body, " AS BIGINT)"), strings.HasPrefix(d.body, "count("):
+		return simpleType("bigint")
+	}
+	return nil
+}
+
 // windowSuffix marks the forms that are tried first for a call with OVER.
 const windowSuffix = "/over"
 

@@ -181,6 +181,7 @@ type lambda struct {
 	names      []string
 	parameters []*fragment
 	types      []*dataType
+	body       *expr
 }
 
 func (p *parser) seesLambda() bool {
@@ -221,7 +222,7 @@ func (p *parser) functionOf(at int, types []*dataType, body func(parameters []*e
 
 func (l *lambda) with(at int, body *expr, label *fragment) *expr {
 	e := derive(at, kind("lambda"+strconv.Itoa(len(l.parameters))), body.sql, label, body)
-	e.lambda = l
+	e.lambda, l.body = l, body
 	return e
 }
 
@@ -232,11 +233,5 @@ func (p *parser) each(at int, array *expr, convert func(element *expr) *expr) *e
 
 // let gives body a name for a value, which is computed once.
 func (p *parser) let(value *expr, body func(named *expr) *expr) *expr {
-	var result *expr
-	e := p.apply(value.at, "_let", value, p.function(value.at, p.typeOf(value), func(named *expr) *expr {
-		result = body(named)
-		return result
-	}))
-	e.kind, e.typ = result.kind, result.typ
-	return e
+	return p.apply(value.at, "_let", value, p.function(value.at, p.typeOf(value), body))
 }

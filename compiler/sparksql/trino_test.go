@@ -147,6 +147,9 @@ func trinoValue(cell any, sqlType string) any {
 		number, _ := strconv.ParseFloat(text, 32)
 		return number
 	case "double", "decimal":
+		if name == "decimal" && !strings.Contains(text, ".") {
+			return unquoted(text)
+		}
 		number, _ := strconv.ParseFloat(text, 64)
 		return number
 	case "interval day to second":
