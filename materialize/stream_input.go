@@ -197,7 +197,7 @@ func (b *flowBatch) checkInputs() error {
 		for _, old := range b.earlier {
 			if !old.Retired && !b.hasInput(old) {
 				return b.needsRefresh(in.Pos, "the flow %s has read %s, and now reads %s instead", b.flow.Name, old.Place, in.progress.Place).
-					WithNote(diag.Pos{}, "to keep the rows and add all those of the new source, read it in a flow of another name")
+					WithNote(diag.Pos{}, "to keep the rows and add all those of the new source, read it in a flow of another name; if a folder has only moved, name the old path and link it to the new")
 			}
 		}
 		for name, other := range b.state.Flows {

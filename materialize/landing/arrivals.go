@@ -52,8 +52,11 @@ func (s *Source) findNew(ctx context.Context, progress feed.Progress, last sweep
 			found.Name = object.Name
 			object = found
 		}
-		if object.Size == 0 || known && !s.overwrites && parseItem(latest).size == object.Size {
-			continue // an empty file may yet be filled
+		if object.Size == 0 { // it may yet be filled
+			continue
+		}
+		if then := parseItem(latest); known && !s.overwrites && then.size == object.Size && then.isOf(object.Modified) {
+			continue
 		}
 		f := s.newFile(root, object)
 		if f.bounded = !storage.IsURL(root); known {
@@ -77,7 +80,11 @@ func (s *Source) findNew(ctx context.Context, progress feed.Progress, last sweep
 func (s *Source) hasRead(f *file) bool {
 	return slices.ContainsFunc(f.versions, func(text string) bool {
 		then, now := parseItem(text), f.item()
-		return then.size == now.size && (!s.overwrites || then.time == now.time && then.tag == now.tag)
+		if s.overwrites || then.size != now.size {
+			return then.size == now.size && then.time == now.time && then.tag == now.tag
+		}
+		// An archive holds the time at which it was made, so equal rows may give other bytes.
+		return then.print == "" || compression(f.name) != "" || then.print == cmp.Or(printOf(f.location, f.Size), then.print)
 	})
 }
 
@@ -89,25 +96,32 @@ func (s *Source) resumeChanged(ctx context.Context) error {
 			continue
 		}
 		longest := slices.MaxFunc(f.versions, func(a, b string) int { return cmp.Compare(parseItem(a).size, parseItem(b).size) })
-		var err error
-		if f.resumed, err = s.resume(ctx, f, parseItem(longest)); err != nil {
+		switch cut, err := s.resume(ctx, f, parseItem(longest)); {
+		case err != nil:
 			return err
-		} else if !f.resumed {
+		case !f.resumed:
 			rewritten = append(rewritten, f)
+		case cut.Known() && s.ignoresChanges:
+			s.warnings.Add(diag.Warnf(cut, "this row was cut short when it was read, and stays so"))
+		case cut.Known():
+			return diag.Errorf(cut, "this row was cut short when it was read").
+				WithHint("build once with allowOverwrites => false to take the rows after it, and mend this one by hand; %s", refreshHint)
 		}
 	}
 	if len(rewritten) == 0 {
 		return nil
 	}
 	if s.ignoresChanges {
-		s.warnOf(rewritten, "changed after it was read, and is not read again", "put new rows in a new file, or run with --full-refresh")
+		s.warnOf(rewritten, "changed after it was read, and is not read again", "put new rows in a new file")
 		s.waiting = slices.DeleteFunc(s.waiting, func(f *file) bool { return len(f.versions) > 0 && !f.resumed })
 		return nil
 	}
 	return diag.Errorf(s.pos, "a file changed after it was read, and not only by rows added to its end: %s%s", rewritten[0].location, others(rewritten)).
-		WithHint("run with --full-refresh to mend the rows that it gave, or rename it to have it read as a new file; " +
-			"allowOverwrites => true reads each changed file again, whole, and false passes over it")
+		WithHint("move it out of the folder, and land the rows that are new under a new name; %s", refreshHint).
+		WithNote(diag.Pos{}, "allowOverwrites => true adds all the rows of each changed file again, and false passes over it")
 }
+
+const refreshHint = "or run with --full-refresh, which loses the rows of files that are gone"
 
 func others(files []*file) string {
 	if len(files) == 1 {
@@ -139,7 +153,7 @@ func (s *Source) leaveUnfinished(ctx context.Context) error {
 	var open []*file
 	s.waiting = slices.DeleteFunc(s.waiting, func(f *file) bool {
 		unfinished := isOpenForWriting(f.location)
-		if !unfinished && s.Quiet > 0 {
+		if !unfinished { // its writer may have closed it since its size was taken
 			now, err := s.store.Stat(ctx, f.location)
 			unfinished = err != nil || now.Version != f.Version
 		}

@@ -40,10 +40,11 @@ func printOf(path string, size int64) string {
 }
 
 // resume has f give only the records that were added since it was read, as the item describes it.
-// It reports false unless those that were read then still stand whole at its start.
-func (o *options) resume(ctx context.Context, f *file, read item) (bool, error) {
+// It sets f.resumed if those that were read then still stand at its start, and returns the place
+// of the last one if that has grown.
+func (o *options) resume(ctx context.Context, f *file, read item) (cut diag.Pos, _ error) {
 	if !o.canGrow(f) || read.size >= f.Size || read.print == "" || read.print != printOf(f.location, read.size) {
-		return false, nil
+		return cut, nil
 	}
 	f.local = f.location
 	before := *f
@@ -61,16 +62,20 @@ func (o *options) resume(ctx context.Context, f *file, read item) (bool, error) 
 		err = old.read(ctx, &before, note)
 	}
 	if f.skip = count; err != nil || count == 0 {
-		return err == nil, ctx.Err()
+		f.resumed = err == nil
+		return cut, ctx.Err()
 	}
 	// The last record may have been cut short, and stored so.
-	stop, whole, from := errors.New("stop"), false, *f
+	stop, from := errors.New("stop"), *f
 	from.skip--
-	_ = (&reader{options: o}).read(ctx, &from, func(r *record) error { // whole stays false after any other error
-		whole = bytes.Equal(last, bytes.TrimRight(r.raw, "\r\n"))
+	_ = (&reader{options: o}).read(ctx, &from, func(r *record) error { // any other error leaves f as rewritten
+		raw := bytes.TrimRight(r.raw, "\r\n")
+		if f.resumed = bytes.HasPrefix(raw, last); len(raw) > len(last) {
+			cut = r.pos()
+		}
 		return stop
 	})
-	return whole, ctx.Err()
+	return cut, ctx.Err()
 }
 
 // unread narrows a file to the bytes that progress will record, and to the records that it lacks.
@@ -91,11 +96,20 @@ func (f *file) unread(content io.Reader, visit func(*record) error) (io.Reader, 
 	}
 }
 
+// hasGrown reports whether a stream's file has another size than progress will record.
+func (b *batch) hasGrown(ctx context.Context, f *file) bool {
+	if !f.bounded {
+		return false
+	}
+	now, err := b.store.Stat(ctx, f.location)
+	return err == nil && now.Size != f.Size
+}
+
 // confirm fails if a file has changed while the engine read it in place, since nothing tells
 // how far the engine got.
 func (b *batch) confirm(ctx context.Context) error {
 	for _, f := range b.inPlace {
-		if now, err := b.store.Stat(ctx, f.location); f.bounded && err == nil && now.Size != f.Size {
+		if b.hasGrown(ctx, f) {
 			changed := diag.Errorf(b.pos, "%s changed while it was read", f.location).WithHint("build again; none of its rows were kept")
 			changed.Cause = engine.ErrTransient
 			return changed

@@ -28,6 +28,12 @@ func (f *file) item() item {
 	return it
 }
 
+// isOf reports whether the file had this time, without the cost of spelling it.
+func (it item) isOf(modified time.Time) bool {
+	nanos, err := strconv.ParseInt(it.time, 10, 64)
+	return err == nil && nanos == max(0, modified.UnixNano())
+}
+
 func (it item) text(name string) string {
 	return fmt.Sprintf("%s %d:%s %s %s", it.time, it.size, it.print, it.tag, itemName(name))
 }

@@ -95,7 +95,7 @@ func (b *batch) stageText(ctx context.Context) (reads []string, err error) {
 	}
 	for _, p := range b.parts {
 		kind := b.readInPlace(p, "", longest)
-		if kind == "" {
+		if kind == "" || b.hasGrown(ctx, p.files[0]) {
 			copied = append(copied, p)
 			continue
 		}

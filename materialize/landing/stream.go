@@ -108,7 +108,7 @@ func (s *Source) Next(ctx context.Context, conn engine.Conn, progress feed.Progr
 	items := make([]string, len(read))
 	for i, f := range read {
 		it := f.item()
-		if s.canGrow(f) {
+		if !storage.IsURL(f.location) {
 			it.print = printOf(f.location, f.Size)
 		}
 		items[i] = it.text(f.name)
