@@ -1,7 +1,10 @@
 package materialize
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -42,7 +45,7 @@ func (t *transaction) spareSourceFiles(location string) error {
 		if isOwn {
 			continue
 		}
-		for _, pattern := range t.pathsRead(node) {
+		for _, pattern := range t.pathsRead(node, written) {
 			if covers(pattern, written) {
 				return t.wouldOverwrite(location, pattern).
 					WithHint("give it another location; if it is meant to replace what it reads, set reads_itself: true")
@@ -57,17 +60,29 @@ func (t *transaction) wouldOverwrite(location, pattern string) *diag.Message {
 }
 
 // pathsRead returns the files and patterns that the SQL of the model, or of one that feeds it, names.
-func (t *transaction) pathsRead(node *graph.Node) (patterns []string) {
+func (t *transaction) pathsRead(node *graph.Node, written string) (patterns []string) {
 	var sql string
-	if node == t.node {
-		sql, patterns = t.query.Body, t.evidence.Files()
-	} else if node.Kind == graph.Model && node.Pos.Known() {
-		sql, patterns = node.Pos.File.Text, t.prover.LastInputs(node)
+	switch {
+	case node == t.node:
+		// To read {{ this }} is to mean its own file, even if another tool wrote that.
+		if sql = t.query.Body; !slices.ContainsFunc(sqlscan.Sources(sql), t.isItself) {
+			patterns = t.evidence.Files()
+		}
+	case node.Kind == graph.Model && node.Pos.Known():
+		// Its template may name files in branches that are not taken, so that counts only if one is at stake.
+		if _, err := os.Stat(written); err == nil || isURL(written) {
+			sql = regexp.MustCompile(`(?s)\{#.*?#\}`).ReplaceAllString(node.Pos.File.Text, "")
+		}
+		patterns = t.prover.LastInputs(node)
 	}
 	for _, source := range sqlscan.Sources(sql) {
 		patterns = append(patterns, source.Paths...)
 	}
 	return patterns
+}
+
+func (t *transaction) isItself(source sqlscan.Source) bool {
+	return !source.Call && strings.HasSuffix(graph.FoldName("."+strings.Join(source.Name, ".")), graph.FoldName("."+t.node.Relation.String()))
 }
 
 // covers reports whether a path or a pattern takes the file written, or one in that folder.
