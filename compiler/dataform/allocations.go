@@ -54,7 +54,8 @@ func (e *evaluator) guardAllocations() {
 
 // guard has check run before a built-in method.
 func (e *evaluator) guard(owner *goja.Object, method string, check func(goja.FunctionCall)) {
-	native, _ := goja.AssertFunction(owner.Get(method))
+	original := owner.Get(method).ToObject(e.vm)
+	native, _ := goja.AssertFunction(original)
 	e.set(owner, method, func(call goja.FunctionCall) goja.Value {
 		check(call)
 		result, err := native(call.This, call.Arguments...)
@@ -63,6 +64,14 @@ func (e *evaluator) guard(owner *goja.Object, method string, check func(goja.Fun
 		}
 		return result
 	})
+	e.nameLike(owner.Get(method).ToObject(e.vm), original)
+}
+
+// nameLike gives a guard the name and the length of the function that it stands for.
+func (e *evaluator) nameLike(guard, original *goja.Object) {
+	for _, key := range []string{"name", "length"} {
+		e.errs.Add(guard.DefineDataProperty(key, original.Get(key), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	}
 }
 
 // guardBuffer checks the size that a class of buffers, with items of width bytes, is asked for.
@@ -81,6 +90,7 @@ func (e *evaluator) guardBuffer(name string, width float64) {
 		}
 		return made
 	}).ToObject(e.vm)
+	e.nameLike(guarded, class)
 	e.errs.Add(guarded.SetPrototype(class))
 	e.set(guarded, "prototype", class.Get("prototype"))
 	e.set(e.prototype(name), "constructor", guarded)

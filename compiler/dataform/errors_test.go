@@ -44,6 +44,7 @@ func TestMistakes(t *testing.T) {
 		{"fill.js", "Array(2 ** 32 - 1).fill(0)", "fill.js:1:24: error: this call needs more"},
 		{"map.js", "Array(2 ** 32 - 1).map(String)", "map.js:1:23: error: this call needs more"},
 		{"small.js", "class B extends Uint8Array {}; const b = B.of(1, 2); throw [b instanceof B, b instanceof Uint8Array, b.subarray(1)].join(' ')", "small.js:1:54: error: true true 2"},
+		{"named.js", "throw [[].map.name, [].map.length, Uint8Array.name].join(' ')", "named.js:1:1: error: map 1 Uint8Array"},
 		{"from.js", "Array.from({length: 2 ** 31})", "from.js:1:11: error: this call needs more"},
 		{"apply.js", "Array.apply(null, {length: 2 ** 35})", "apply.js:1:12: error: this call needs more"},
 		{"join.js", "Array(1e6).join('x'.repeat(1e6))", "join.js:1:16: error: this text is longer"},
