@@ -11,6 +11,7 @@ import (
 	"xform/compiler/project"
 	"xform/materialize/engine"
 	"xform/materialize/history"
+	"xform/materialize/ledger"
 )
 
 // Recording says how a run enters the event log and the journal.
@@ -88,22 +89,26 @@ func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
 	if err := history.Create(ctx, conn, r.engine.Database()); err != nil {
 		return err
 	}
-	if former := r.formerName(); former != "" {
-		return history.Adopt(ctx, conn, r.engine.Database(), r.recorder.Run.Owner, former)
+	// Another project may build relations of the same names, but not from the same folder.
+	const folderOf = "folder of "
+	owner, former, here, there := r.recorder.Run.Owner, r.formerOwner(), ledger.Hash(r.Root), ""
+	r.ledger.Facts.Put(folderOf+owner, here)
+	if former == "" || !r.ledger.Facts.Get(folderOf+former, &there) || there != here {
+		return nil
 	}
-	return nil
+	return history.Adopt(ctx, conn, r.engine.Database(), owner, former)
 }
 
-// formerName returns the name under which the project last built the selected nodes, if that was another.
-func (r *Runner) formerName() string {
-	name, _, _ := strings.Cut(r.recorder.Run.Owner, "/")
+// formerOwner returns the project that last built one of the selected nodes, if that had another name.
+func (r *Runner) formerOwner() string {
+	name, schema, _ := strings.Cut(r.recorder.Run.Owner, "/")
 	for _, node := range r.Selected {
 		if node.Package != name || !node.Builds() {
 			continue
 		}
 		if last := r.ledger.Get(node.Relation).Node; last != node.ID {
 			if parts := strings.SplitN(last, ".", 3); len(parts) == 3 && parts[0]+"."+name+"."+parts[2] == node.ID {
-				return parts[1]
+				return parts[1] + "/" + schema
 			}
 		}
 	}

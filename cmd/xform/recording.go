@@ -10,10 +10,10 @@ import (
 	"xform/materialize/ledger"
 )
 
-// journalFile is where a build of this target writes its events as they happen.
+// journalFile is where a build of this project and target writes its events as they happen.
 func (s *session) journalFile() string {
 	target := s.project.Target
-	return filepath.Join(s.project.TargetPath, "journals", ledger.Hash(target.Name+"/"+target.Path)+".jsonl")
+	return filepath.Join(s.project.TargetPath, "journals", ledger.Hash(s.owner()+"/"+target.Name+"/"+target.Path)+".jsonl")
 }
 
 // owner tells the session's runs from those of other projects and targets in the same database.

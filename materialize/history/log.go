@@ -194,11 +194,12 @@ func Prune(ctx context.Context, conn engine.Conn, database, owner string, oldest
 	return err
 }
 
-// Adopt gives a project the runs that it had under a former name.
+// Adopt gives an owner the runs that it had under a former name.
 func Adopt(ctx context.Context, conn engine.Conn, database, owner, former string) error {
-	name, schema, _ := strings.Cut(owner, "/")
+	name, _, _ := strings.Cut(owner, "/")
+	formerName, _, _ := strings.Cut(former, "/")
 	_, err := conn.Run(ctx, diag.Plain(fmt.Sprintf(
 		"update %s set node_id = replace(node_id, %s, %s), details = replace(details, %s, %s) where run_id in (select run_id from %[1]s where %[6]s)",
-		Table(database).SQL(), text("."+former+"."), text("."+name+"."), ownerPrefix(former+"/"+schema), ownerPrefix(owner), runsOf(former+"/"+schema))))
+		Table(database).SQL(), text("."+formerName+"."), text("."+name+"."), ownerPrefix(former), ownerPrefix(owner), runsOf(former))))
 	return err
 }
