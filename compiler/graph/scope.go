@@ -2,9 +2,7 @@ package graph
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"xform/compiler/diag"
@@ -88,8 +86,8 @@ type Scope struct {
 	subject   *Node
 	compiling *Node
 	inlined   []*Node
-	// ctes renders the inlined nodes that have been read so far, and returns those of the whole query.
-	ctes func() ([]sqlscan.CTE, error)
+	// renderInlined renders the inlined nodes that have been read so far, and returns those of the whole query.
+	renderInlined func() (*inlining, error)
 }
 
 // Reference is how a query reads a node.
@@ -149,7 +147,7 @@ func (s *Scope) Subject() *Node { return s.subject }
 
 // Compile renders a node's query and gives it the ephemeral models that it reads as CTEs.
 func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
-	var ctes []sqlscan.CTE
+	in := &inlining{standIns: map[int]diag.Text{}}
 	seen := map[*Node]bool{node: true}
 	var render func(*Node, Scope) (diag.Text, error)
 	inline := func(node *Node, scope Scope) error {
@@ -159,17 +157,17 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 			return err
 		}
 		if s.Expecting != nil && len(node.Config.Expectations) > 0 {
-			s.Expecting(node, sqlscan.PrependCTEs(sqlscan.TrimSemicolons(body), ctes))
+			s.Expecting(node, sqlscan.PrependCTEs(sqlscan.TrimSemicolons(body), in.ctes))
 		}
-		scope.ctes = func() ([]sqlscan.CTE, error) { return ctes, nil }
+		scope.renderInlined = func() (*inlining, error) { return in, nil }
 		body, err = scope.Provisional(KeepExpected(node, body, scope.Describer(ctx)))
-		ctes = append(ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[node]), Query: body})
+		in.ctes = append(in.ctes, sqlscan.CTE{Name: cteSQL(s.Graph.cteNames[node]), Query: body})
 		return err
 	}
 	render = func(node *Node, scope Scope) (diag.Text, error) {
 		scope.compiling, scope.inlined = node, nil
 		var failed error
-		scope.ctes = func() ([]sqlscan.CTE, error) {
+		scope.renderInlined = func() (*inlining, error) {
 			inner := scope
 			inner.Incremental, inner.Batch = false, nil
 			for _, parent := range scope.inlined {
@@ -177,46 +175,18 @@ func (s *Scope) Compile(ctx context.Context, node *Node) (diag.Text, error) {
 					failed = inline(parent, inner)
 				}
 			}
-			return ctes, failed
+			return in, failed
 		}
 		query, err := node.Template.Render(ctx, &scope)
 		if err == nil {
-			_, err = scope.ctes()
+			_, err = scope.renderInlined()
 		}
 		return query, err
 	}
 	whole := *s
 	whole.subject = node
 	query, err := render(node, whole)
-	return sqlscan.PrependCTEs(query, ctes), err
-}
-
-// Describer describes queries, which may read the inlined nodes that the rendering has named.
-func (s *Scope) Describer(ctx context.Context) Describe {
-	return func(query diag.Text) ([]Field, error) {
-		if s.Session == nil {
-			return nil, errors.New("this command does not open the database")
-		}
-		if s.ctes != nil {
-			ctes, err := s.ctes()
-			if err != nil {
-				return nil, err
-			}
-			if slices.ContainsFunc(ctes, func(cte sqlscan.CTE) bool { return strings.Contains(query.Body, cte.Name) }) {
-				query = sqlscan.PrependCTEs(query, ctes)
-			}
-		}
-		return s.Session.Describe(ctx, query)
-	}
-}
-
-// Provisional takes SQL that comes with an error because its inputs could not be described. A
-// command that builds nothing may find them missing, and shows that SQL.
-func (s *Scope) Provisional(sql diag.Text, err error) (diag.Text, error) {
-	if s.Host == nil && sql.Body != "" {
-		return sql, nil
-	}
-	return sql, err
+	return sqlscan.PrependCTEs(query, in.ctes), err
 }
 
 // Inputs holds what a rendering read from outside the project's code: variables, the
