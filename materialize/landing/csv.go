@@ -90,9 +90,10 @@ func (r *reader) filledCells() (count int) {
 // like a second comment. Taken for a header, it would give a stream wrong columns for good.
 func (r *reader) checkTitle() error {
 	title := r.title
-	if r.title = (diag.Pos{}); !title.Known() {
+	if !title.Known() || r.filledCells() == 0 { // a spreadsheet saves an empty row as its delimiters
 		return nil
 	}
+	r.title = diag.Pos{}
 	if first := r.rows.Cell(0); len(first) > 0 && (r.filledCells() > 1 && !isDigit(first[0]) || first[0] == '#' && r.layout.header[0] == '#') {
 		return diag.Errorf(title, "this line looks like a title, not like the header").WithHint("remove it, or pass over it with the option skipRows or comment")
 	}

@@ -94,6 +94,11 @@ func TestEvolution(t *testing.T) {
 	}
 }
 
+func TestATitleAboveAnEmptyRowIsNoHeader(t *testing.T) {
+	s := &stream{conn: connect(t), folder: t.TempDir(), given: settings{}}
+	s.expect(t, files{"a.csv": "Report,,\n,,\na,b,c\n1,2,3\n"}, "looks like a title")
+}
+
 func TestArrivals(t *testing.T)   { testArrivals(t, t.TempDir) }
 func TestArrivalsS3(t *testing.T) { testArrivals(t, func() string { return s3test.Folder(t) }) }
 
