@@ -26,6 +26,7 @@ type build struct {
 
 	existing *graph.Stored
 	extend   bool
+	exposed  bool          // a statement that cannot be undone has changed the relation
 	record   ledger.Record // as it will be once the node is published
 	inlined  []inlinedRows
 	delta    *delta.Table // that the node writes
@@ -278,6 +279,8 @@ func (b *build) holdBack(ctx context.Context, blocker *graph.Result) {
 	}
 	outcome := "readers keep the old rows"
 	switch {
+	case b.exposed:
+		outcome = "but one of its own statements changed it at once, and that stays"
 	case b.existing == nil:
 		outcome = "it was not created"
 	case b.existing.IsView && b.node.Config.Materialized == graph.View:

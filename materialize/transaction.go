@@ -67,6 +67,7 @@ func (t *transaction) attempt(ctx context.Context) error {
 	if err := t.hooks(ctx, t.scope, t.post, true); err != nil {
 		return err
 	}
+	t.exposed = t.conn.Exposed()
 	if err := t.checkAlerts(ctx, candidate); err != nil {
 		return err
 	}

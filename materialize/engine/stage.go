@@ -33,6 +33,9 @@ type Stager interface {
 	// Untested says that nothing will judge the open transaction's rows, so that a project's statement
 	// may change a stored table at once if keeping it back would take a copy of the table.
 	Untested()
+	// Exposed reports that a project's statement in the open transaction may have changed the relation
+	// being built in a way that Rollback does not undo.
+	Exposed() bool
 	// Mock makes a scratch relation of a few rows.
 	Mock(ctx context.Context, table graph.Relation, query diag.Text) error
 

@@ -25,6 +25,8 @@
 {% macro get_create_table_as_sql(temporary, relation, sql) %}{{ return(adapter.dispatch('get_create_table_as_sql', 'dbt')(temporary, relation, sql)) }}{% endmacro %}
 {% macro default__get_create_table_as_sql(temporary, relation, sql) %}{{ return(create_table_as(temporary, relation, sql)) }}{% endmacro %}
 {% macro create_table_as(temporary, relation, compiled_code, language='sql', partitioned_by=none, sorted_by=none, table_options=none) %}
+  {# In dbt-trino the fourth argument says what to do with a table that exists. #}
+  {% if target.type == 'trino' and language in ['replace', 'skip'] %}{{ return(adapter.dispatch('create_table_as', 'dbt')(temporary, relation, compiled_code, language)) }}{% endif %}
   {% if language != 'sql' %}{% do exceptions.raise_not_implemented('create_table_as does not support the language ' ~ language) %}{% endif %}
   {% if partitioned_by or sorted_by or table_options %}{% do exceptions.raise_not_implemented('create_table_as does not support partitioned_by, sorted_by and table_options') %}{% endif %}
   {{ return(adapter.dispatch('create_table_as', 'dbt')(temporary, relation, compiled_code)) }}

@@ -50,7 +50,7 @@ func (r *Reporter) Problems(g *graph.Graph, results []*graph.Result) {
 }
 
 func howToSeeRows(g *graph.Graph, test *graph.Result, built map[string]*graph.Result, where string) string {
-	stored := "xform show --limit -1 --inline " + ShellWord("from "+shortSQL(test.Node.Relation)) + where
+	stored := "xform show --limit -1 --inline " + ShellWord("select * from "+shortSQL(test.Node.Relation)) + where
 	if test.Stored {
 		return "see all the rows with `" + stored + "`"
 	}

@@ -28,6 +28,7 @@ func (c *conn) Mock(ctx context.Context, table graph.Relation, query diag.Text) 
 
 func (*conn) Stage(context.Context) error                                     { return nil }
 func (*conn) Untested()                                                       {}
+func (*conn) Exposed() bool                                                   { return false }
 func (*conn) Revert(context.Context, graph.Relation, string) error            { return nil }
 func (*conn) Published(context.Context, graph.Relation, string) (bool, error) { return false, nil }
 func (*conn) Compact(context.Context, graph.Relation, string)                 {}

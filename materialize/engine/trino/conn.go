@@ -29,6 +29,7 @@ type conn struct {
 	main   *draft
 	// untested lets a statement change stored rows at once, where keeping it back takes a copy of them.
 	untested bool
+	exposed  bool
 	held     []diag.Text // statements about a published relation, which wait for Commit
 }
 
@@ -190,6 +191,8 @@ func (c *conn) Created(stored graph.Stored) { c.catalog.put(c.qualified(stored.R
 
 func (c *conn) Untested() { c.untested = true }
 
+func (c *conn) Exposed() bool { return c.exposed }
+
 func (*conn) Aborted(context.Context) bool { return false }
 
 func (c *conn) Rollback() {
@@ -198,7 +201,7 @@ func (c *conn) Rollback() {
 			d.publication.query.cancel()
 		}
 	}
-	c.open, c.untested, c.drafts, c.main, c.held = false, false, nil, nil, nil
+	c.open, c.untested, c.exposed, c.drafts, c.main, c.held = false, false, false, nil, nil, nil
 	c.dropStaged()
 }
 

@@ -101,14 +101,13 @@ func (c *conn) planView(ctx context.Context, d *draft, p *publication, existing 
 		}
 		definition = diag.Surround(security, d.pending.Query, "\n")
 	}
+	p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
 	if existing == nil || existing.IsView {
-		p.sql = diag.Surround("create or replace view "+d.target.SQL(), definition, "")
 		return nil
 	}
-	view, _, err := c.createStaged(ctx, d.target, d.target.Name, "view", definition)
-	if err == nil {
-		p.displaced, p.renamed, p.sql = existing, view, renameStatement("view", view.Relation, d.target)
-	}
+	// The table gives way only once such a view could be made. Not every metastore could rename that one in.
+	p.displaced = existing
+	_, _, err := c.createStaged(ctx, d.target, d.target.Name, "view", definition)
 	return err
 }
 

@@ -55,6 +55,10 @@ func (c *conn) route(ctx context.Context, s statement) (*graph.Rows, error) {
 		c.held = append(c.held, s.Text)
 		return &graph.Rows{}, nil
 	}
+	if c.main != nil && s.byUser {
+		ofMain := d == c.main || c.draftNamed(s.newName()) == c.main
+		c.exposed = c.exposed || ofMain && (s.says("materialized") || s.changesColumns()) || s.is("refresh", "call", "execute") && s.mentions(c.main.target.Name)
+	}
 	return c.inPlace(ctx, s)
 }
 

@@ -11,14 +11,14 @@ import (
 )
 
 // No statement puts a view in a table's place, or a table in a view's. So the old relation is renamed
-// aside and the new one renamed in, and the old one goes back unless that succeeds.
+// aside and the new one takes the name, and the old one goes back unless that succeeds.
 
 const (
 	// asideNumber ends the name of a relation that stands aside. Staged ones count from 1.
 	asideNumber = "0"
 	// maxAsideName is the longest name that leaves room for the suffix in a metastore's 128 characters.
 	maxAsideName = 90
-	// swapTime is far longer than two renames take.
+	// swapTime is far longer than the two statements take.
 	swapTime = time.Minute
 )
 
