@@ -8,6 +8,7 @@ func (p *parser) namedCast(at int, e *expr, target dataType, try bool) *expr {
 	}
 	cast := p.cast(at, e, target, try).labelled(keyword, e.label, " AS ", target.label, ")")
 	cast.field, cast.isCast = e.field, true
+	cast.constant = cast.constant && cast.kind != intKind // only a bare literal has just its own digits
 	return cast
 }
 
