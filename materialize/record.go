@@ -96,7 +96,10 @@ func (r *Runner) openLog(ctx context.Context, conn engine.Conn) (err error) {
 	if former == "" || !r.ledger.Facts.Get(folderOf+former, &there) || there != here {
 		return nil
 	}
-	return history.Adopt(ctx, conn, r.engine.Database(), owner, former)
+	if err = history.Adopt(ctx, conn, r.engine.Database(), owner, former); err != nil && ctx.Err() == nil {
+		r.emit(Event{Warning: diag.Warnf(diag.Pos{}, "the earlier runs stay under the name %s: %v", former, err)})
+	}
+	return ctx.Err()
 }
 
 // formerOwner returns the project that last built one of the selected nodes, if that had another name.

@@ -31,6 +31,8 @@ func (c *conn) writeShared(ctx context.Context, s statement, sql diag.Text) (row
 		return c.appendOnce(ctx, c.relationOf(s.subject), sql)
 	case s.verb == "create" && s.says("exists"):
 		return &graph.Rows{}, c.ensure(ctx, sql)
+	case s.verb == "update": // each of xform's leaves nothing for its repetition to change
+		return c.execRepeating(ctx, c.inRaces(recordAttempts), sql)
 	case s.verb == "delete":
 		return c.execRepeating(ctx, c.inRaces(tidyAttempts), sql)
 	}
