@@ -14,7 +14,7 @@ type RowExpression struct {
 	diag.Text
 	// ForTypes is set if the SQL depends on the types of those columns. Text is then only fit to be
 	// shown and compared, and this gives what to run.
-	ForTypes func(table string, fields []Field, describe Describe) (diag.Text, error)
+	ForTypes func(table string, fields []Field, describe Describe) (diag.Text, error) `json:"-"`
 }
 
 // Typed returns the node with the expressions over its rows fit to run on those of a query. cdc is
