@@ -124,18 +124,6 @@ func (c *conn) userTransaction(ctx context.Context, verb string, statement diag.
 	return nil
 }
 
-func (c *conn) Describe(ctx context.Context, query diag.Text) ([]graph.Field, error) {
-	rows, err := c.Run(ctx, diag.Surround("describe (\n", sqlscan.TrimSemicolons(query), "\n)"))
-	if err != nil {
-		return nil, err
-	}
-	fields := make([]graph.Field, len(rows.Values))
-	for i, row := range rows.Values {
-		fields[i] = graph.Field{Name: row[0].(string), Type: row[1].(string)}
-	}
-	return fields, nil
-}
-
 func (c *conn) Begin(ctx context.Context, target graph.Relation) (graph.Relation, error) {
 	if c.transaction == user {
 		if err := c.Commit(ctx); err != nil {

@@ -40,6 +40,8 @@ type Database struct {
 		read int // on the clock of writes
 	}
 
+	described sync.Map // the []graph.Field of each question
+
 	opening sync.Once
 	openErr error
 	handle  mapping.Database
