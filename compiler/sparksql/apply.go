@@ -179,7 +179,8 @@ func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment)
 		if arg.isNoValue() || d.isAggregate() || d.variadic {
 			return nil, nil
 		}
-		repeats := strings.Count(d.body, "$"+strconv.Itoa(i+1)) - 1
+		marker := "$" + strconv.Itoa(i+1)
+		repeats := strings.Count(d.body, marker) - strings.Count(d.body, "typeof("+marker+")") - 1 // typeof evaluates nothing
 		if repeats > 0 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || repeats*arg.sql.size > maxRepeated)) {
 			needed = true
 		}

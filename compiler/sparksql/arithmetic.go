@@ -150,7 +150,7 @@ func (p *parser) unscaled(e *expr, t *dataType) *expr {
 	case t.precision+t.scale < narrowPrecision:
 		return p.apply(e.at, "_narrow_digits", e, raw("1"+strings.Repeat("0", t.scale)))
 	}
-	return p.apply(e.at, "_digits", e)
+	return p.apply(e.at, "_digits", e, raw(t.sql))
 }
 
 func (p *parser) shifted(digits *expr, places int) *expr {

@@ -152,7 +152,7 @@ func (p *parser) comparedType(left, right *expr) *dataType {
 	switch {
 	case p.ansi || a.kind != stringKind || b.kind == nullKind || b.kind == variantKind || b.kind == unknownKind:
 		return p.wider(a, b)
-	case b.kind == decimalKind:
+	case b.kind == decimalKind && b.scale > 0:
 		return simpleType("double")
 	}
 	return b
@@ -163,8 +163,19 @@ func (p *parser) compared(left, right *expr) []*expr {
 	if left.bare != nil && right.bare != nil && left.bare.typ.sql == right.bare.typ.sql && left.kind != stringKind {
 		return []*expr{left.stored(), right.stored()}
 	}
+	if left.kind == boolKind || right.kind == boolKind {
+		p.refuseFraction(left)
+		p.refuseFraction(right)
+	}
 	t := p.comparedType(left, right)
 	return []*expr{p.converted(left, t), p.converted(right, t)}
+}
+
+// refuseFraction fails for a decimal that cannot hold 1, beside which Spark takes TRUE for NULL.
+func (p *parser) refuseFraction(e *expr) {
+	if t := p.typeOf(e); t.kind == decimalKind && t.precision == t.scale {
+		p.fail(e.at, "%s cannot be compared with a BOOLEAN", t.label).WithHint("compare it with a number")
+	}
 }
 
 // candidates returns a value and the choices of IN in one type.

@@ -139,7 +139,10 @@ func (p *parser) inQuery(at int, left *expr) *expr {
 		query = p.inTypes(at, query, types)
 	}
 	e := p.nestedQuery(at, boolKind, cat("(", values, ") IN (", query.sql, ")"), cat("(", left.label, " IN (listquery()))"), left)
-	if p.scope.selecting { // there Spark gives false for NULL, with NOT or without
+	switch {
+	case left.kind == nullKind && !p.ansi: // even if the subquery has no rows
+		e.sql = cat("(CASE WHEN FALSE THEN ", e, " END)")
+	case left.kind != nullKind && p.scope.selecting: // there Spark gives false for NULL, with NOT or without
 		e.sql, e.opposite = cat("coalesce(", e, ", FALSE)"), cat("coalesce(NOT ", e, ", FALSE)")
 	}
 	return e

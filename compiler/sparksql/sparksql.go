@@ -9,6 +9,7 @@ package sparksql
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"xform/compiler/diag"
 	"xform/compiler/graph"
@@ -33,6 +34,7 @@ type Query struct {
 	Reads []Read
 
 	translation
+	last atomic.Pointer[reading]
 }
 
 // Read is one thing that a query reads.
@@ -97,6 +99,11 @@ func (q *Query) Render(from func(Read) (string, error), describe graph.Describe)
 	if !q.needsTypes() {
 		return q.sql.render(q.source, fill), nil
 	}
+	if last := q.last.Load(); last.holds(relations, describe) {
+		return last.sql, nil
+	}
+	this := &reading{relations: relations}
+	describe = this.noting(describe)
 	provisional := func() diag.Text { return diag.Surround(provisionalNote, q.sql.render(q.source, fill), "") }
 	types := &typing{describe: describe, reads: q.Reads, inputs: make([][]graph.Field, len(q.Reads))}
 	for i, relation := range relations {
@@ -115,6 +122,9 @@ func (q *Query) Render(from func(Read) (string, error), describe graph.Describe)
 			return provisional(), err
 		}
 		return diag.Text{}, q.source.ErrorAt(types.unresolved-1, "the type of this name is not known").WithHint("select it in a subquery first")
+	}
+	if this.sql = sql; err == nil {
+		q.last.Store(this)
 	}
 	return sql, err
 }

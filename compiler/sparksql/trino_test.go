@@ -56,6 +56,19 @@ func TestTrinoResultsAreSparks(t *testing.T) {
 	}
 }
 
+func TestTrinoRefusesToDivideDecimals(t *testing.T) {
+	url := "http://127.0.0.1:" + os.Getenv("TRINO_PORT")
+	for quotient, want := range map[string]string{
+		"d / 2": "", "i / d": "", "i * 100.0 / i": "", "try_divide(d, d)": "",
+		"i / 2": "1.5", "d / x": "0.75", "x / d * 3": "4", "cast(d as double) / i": "0.5", "(i + rand() * 0) / 2": "1.5",
+	} {
+		got, err := runOnTrino(url, "select "+quotient+" from (select 1.5 d, 3 i, 2D x)", nil)
+		if refused := err != nil && strings.Contains(err.Error(), "a DECIMAL is not divided"); got != want || refused != (want == "") {
+			t.Errorf("%s gives %q, %v; want %q", quotient, got, err, want)
+		}
+	}
+}
+
 func isFault(err error) bool {
 	return strings.Contains(err.Error(), "SYNTAX_ERROR") || strings.Contains(err.Error(), "not registered")
 }
