@@ -180,7 +180,10 @@ func (p *parser) nameRepeated(c *call, d definition) (names, values []*fragment)
 			return nil, nil
 		}
 		marker := "$" + strconv.Itoa(i+1)
-		repeats := strings.Count(d.body, marker) - strings.Count(d.body, "typeof("+marker+")") - 1 // typeof evaluates nothing
+		repeats := strings.Count(d.body, marker) - 1
+		if p.dialect == Trino { // typeof evaluates nothing, so it may repeat a random argument
+			repeats -= strings.Count(d.body, "typeof("+marker+")")
+		}
 		if repeats > 0 && !arg.constant && (arg.volatile || p.dialect == DuckDB && (arg.costly || repeats*arg.sql.size > maxRepeated)) {
 			needed = true
 		}
