@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"xform/compiler/diag"
@@ -51,7 +50,7 @@ func (b *binder) bindOnCluster(ctx context.Context, it *item) {
 	var all diag.List
 	all.Add(err)
 	message := diag.Wrap(it.Node.Pos, all[0])
-	missing := slices.ContainsFunc([]string{"TABLE", "SCHEMA", "CATALOG", "FUNCTION"}, func(kind string) bool { return strings.Contains(message.Text, kind+"_NOT_FOUND: ") })
+	missing := isMissing(message)
 	switch config := &it.Node.Config; {
 	case r.refused != "":
 		it.Reason = r.refused

@@ -142,14 +142,7 @@ func serialize(text string) string {
 	return "json_serialize_sql(" + text + ", skip_null := true, skip_default := true)"
 }
 
-// isMissing reports an error about a table, a function or a type that is not there.
-func isMissing(err error) bool {
-	if err == nil {
-		return false
-	}
-	text := err.Error()
-	return strings.Contains(text, "Catalog Error: ") || strings.Contains(text, "Binder Error: Catalog ")
-}
+func isMissing(err error) bool { return errors.Is(err, engine.ErrMissing) }
 
 // excuse returns why an error may be the sandbox's and not the project's, or "".
 func (w *work) excuse(ctx context.Context, message *diag.Message) string {

@@ -106,6 +106,9 @@ type Syntax interface {
 // ErrConflict marks a clash between two transactions, which does not recur when one runs alone.
 var ErrConflict = errors.New("conflict between transactions")
 
+// ErrMissing marks an error about a table, a schema, a function or the like that is not there.
+var ErrMissing = errors.New("not in the catalog")
+
 // ErrForeign says that the engine cannot vouch for something.
 var ErrForeign = errors.New("its contents cannot be checked")
 

@@ -101,6 +101,8 @@ func explain(sql diag.Text, reported string) error {
 	switch {
 	case strings.HasPrefix(problem.Type, "Transaction") && strings.Contains(lower, "conflict"):
 		message.Cause = engine.ErrConflict
+	case problem.Type == "Catalog" || problem.Type == "Binder" && strings.HasPrefix(text, "Catalog "):
+		message.Cause = engine.ErrMissing
 	case strings.Contains(lower, "no space left") || strings.Contains(lower, "file too large") || strings.Contains(lower, "quota exceeded"):
 		message.Hint = "the disk is full: free some space and run again; what was published is intact"
 	case strings.Contains(lower, ".wal") && isUnwritable(text):

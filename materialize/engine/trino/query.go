@@ -148,8 +148,11 @@ type exception struct {
 
 func (f *failure) Error() string { return f.Name }
 
-// Is lets engine.Transient tell the failures that may pass.
+// Is tells the failures that may pass, and those about something missing.
 func (f *failure) Is(target error) bool {
+	if target == engine.ErrMissing {
+		return slices.Contains([]string{"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND", "FUNCTION_NOT_FOUND"}, f.Name)
+	}
 	return target == engine.ErrTransient && (f.lostTask() || f.lostCommit() || slices.Contains([]string{
 		"NO_NODES_AVAILABLE", "SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "ABANDONED_QUERY", "QUERY_QUEUE_FULL",
 		"CLUSTER_OUT_OF_MEMORY", "GENERIC_INSUFFICIENT_RESOURCES", "HIVE_METASTORE_ERROR", "ICEBERG_FILESYSTEM_ERROR",
